@@ -1,0 +1,50 @@
+"""Watch a deployed model: is the feed sound, what moved, is it real, since when, and why."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from driftgauge.errors import InputError
+from driftgauge.version import __version__
+
+if TYPE_CHECKING:
+    from driftgauge import datasets, metrics
+    from driftgauge.api import adversarial, compare, history, monitor, snapshot
+    from driftgauge.baseline.snapshot import Snapshot, load_snapshot
+    from driftgauge.explain.prior import correct_prior
+    from driftgauge.report import Report
+
+__all__ = [
+    "InputError",
+    "Report",
+    "Snapshot",
+    "__version__",
+    "adversarial",
+    "compare",
+    "correct_prior",
+    "datasets",
+    "history",
+    "load_snapshot",
+    "metrics",
+    "monitor",
+    "snapshot",
+]
+
+_HOMES = {
+    "Report": "report",
+    "Snapshot": "baseline.snapshot",
+    "load_snapshot": "baseline.snapshot",
+    "correct_prior": "explain.prior",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Names load on first use, so that the import and `--help` stay instant.
+    if name in ("datasets", "metrics"):
+        return import_module(f"{__name__}.{name}")
+    if name in __all__:
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""What is ordinary in the reference. Saved, it is the snapshot."""

@@ -1,0 +1,34 @@
+"""The errors that a user can fix, and the hints that go with them."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Wrong usage or input. The message names the column, file or option, and the fix."""
+
+
+class UnreadableError(InputError):
+    """A data file is missing or cannot be read. In a scheduled run, that is a broken feed."""
+
+
+def nearest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid name closest to a misspelt one."""
+    by_folded = {candidate.casefold(): candidate for candidate in valid}
+    if close := get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5):
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    names = list(by_folded.values())
+    more = f" and {len(names) - 12} more" if len(names) > 12 else ""
+    return f"Choose from {', '.join(map(repr, names[:12]))}{more}."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or name the command that adds it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This needs the {extra} extra. Add it with: pip install 'driftgauge[{extra}]'"
+        ) from error

@@ -1,0 +1,1 @@
+"""Why it changed: everything that fits a model."""

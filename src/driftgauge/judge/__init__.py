@@ -1,0 +1,1 @@
+"""Bounds, statuses and onsets."""

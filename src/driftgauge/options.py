@@ -1,0 +1,322 @@
+"""Every option and its default, declared once for Python, the command and the config file."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import msgspec
+from msgspec import Meta
+
+from driftgauge import limits
+from driftgauge.errors import InputError, nearest
+
+Task = Literal["ranking", "regression", "binary", "multiclass"]
+Names = tuple[str, ...]
+
+RUNS = ("compare", "monitor")
+JUDGING = (*RUNS, "snapshot")
+READING = (*JUDGING, "adversarial")
+REPORTING = (*RUNS, "adversarial", "history", "demo")
+
+# The commands that take each group of options, unless an option names its own.
+GROUPS = {
+    "Columns": JUDGING,
+    "Windows": JUDGING,
+    "Performance": JUDGING,
+    "Judging": JUDGING,
+    "Fixed bounds": JUDGING,
+    "Reading files": READING,
+    "Outputs": RUNS,
+    "History": RUNS,
+}
+
+
+def _about(group: str, text: str, commands: Names = ()) -> Meta:
+    return Meta(description=text, extra={"group": group, "commands": commands or GROUPS[group]})
+
+
+def _bound(text: str) -> Meta:
+    return _about("Fixed bounds", text)
+
+
+Size = Annotated[float, Meta(ge=0, le=1e9)]
+Share = Annotated[float, Meta(gt=0, le=1)]
+Count = Annotated[int, Meta(ge=1)]
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The settings of one run."""
+
+    time: Annotated[str | None, _about("Columns", "The time column.", READING)] = None
+    entity: Annotated[
+        str | None, _about("Columns", "The column that names a stock, customer or site.", READING)
+    ] = None
+    score: Annotated[str | None, _about("Columns", "The model's output.", READING)] = None
+    outcome: Annotated[str | None, _about("Columns", "What really happened.", READING)] = None
+    features: Annotated[
+        Names, _about("Columns", "Judge only these, and not every other column.", READING)
+    ] = ()
+    exclude: Annotated[Names, _about("Columns", "Columns to leave out.", READING)] = ()
+    categorical: Annotated[Names, _about("Columns", "Columns of codes, not amounts.", READING)] = ()
+    key: Annotated[
+        Names, _about("Columns", "Key features. Drift in the others is WATCH at most.")
+    ] = ()
+    by: Annotated[str | None, _about("Columns", "Also judge each segment of this column.")] = None
+
+    reference: Annotated[
+        str | None,
+        _about("Windows", "START..END, both included. Default: the first third.", ("monitor",)),
+    ] = None
+    snapshot: Annotated[
+        str | None, _about("Windows", "A snapshot to use as the reference.", ("monitor",))
+    ] = None
+    window: Annotated[
+        int | str | None,
+        _about("Windows", "A count of periods, or a duration such as 1w or 3mo.", ("monitor",)),
+    ] = None
+    period: Annotated[
+        str | None, _about("Windows", "Bucket the time stamps, such as 1d.", READING)
+    ] = None
+    baseline: Annotated[
+        Literal["launch", "reference"],
+        _about("Windows", "What the score and performance are held against.", ("monitor",)),
+    ] = "launch"
+    label: Annotated[
+        str | None, _about("Windows", "The label to watch in a case-study folder.", ("monitor",))
+    ] = None
+
+    task: Annotated[Task | None, _about("Performance", "Default: inferred.")] = None
+    positive: Annotated[
+        str | None, _about("Performance", "The positive class of a binary outcome.")
+    ] = None
+    threshold: Annotated[
+        float, _about("Performance", "The score from which a binary model says yes.")
+    ] = 0.5
+    outcome_delay: Annotated[
+        int | str | None, _about("Performance", "How long outcomes take: periods, or a duration.")
+    ] = None
+    outcomes: Annotated[
+        str | None, _about("Performance", "A file of late outcomes to join.", RUNS)
+    ] = None
+    id: Annotated[
+        str | None, _about("Performance", "The column that --outcomes joins on, if not the keys.")
+    ] = None
+
+    policy: Annotated[
+        Literal["calibrated", "fixed"], _about("Judging", "How bounds are set.", (*JUDGING, "demo"))
+    ] = "calibrated"
+    bins: Annotated[Literal["quantile", "equal-width"], _about("Judging", "PSI bins.")] = "quantile"
+    epsilon: Annotated[
+        Share | None, _about("Judging", "Add this to every share, in place of half a row.")
+    ] = None
+    min_rows: Annotated[Count, _about("Judging", "The fewest rows that a side may have.")] = 100
+    explain: Annotated[
+        bool, _about("Judging", "Fit the models that say why.", (*JUDGING, "demo"))
+    ] = True
+    sample: Annotated[
+        Count | None,
+        _about("Judging", "Keep this many raw rows, for the checks that need them.", ("snapshot",)),
+    ] = None
+    fail_on: Annotated[
+        Literal["alert", "watch", "never"], _about("Judging", "The status that fails the command.")
+    ] = "alert"
+
+    psi_watch: Annotated[Size, _bound("PSI from which a column is WATCH.")] = 0.10
+    psi_alert: Annotated[Size, _bound("PSI from which a column is ALERT.")] = 0.25
+    psi_tested: Annotated[Size, _bound("A feature's WATCH bound if its test rejects.")] = 0.02
+    significance: Annotated[Size, _bound("The p-value under which that test rejects.")] = 0.05
+    missing_rate_watch: Annotated[Size, _bound("Rise in the missing share.")] = 0.01
+    missing_rate_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.05
+    out_of_range_watch: Annotated[Size, _bound("Rise in the share out of range.")] = 0.01
+    out_of_range_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.05
+    ic_watch: Annotated[Size, _bound("Fall in IC.")] = 0.005
+    ic_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.01
+    hit_rate_watch: Annotated[Size, _bound("Fall in hit rate.")] = 0.005
+    hit_rate_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.01
+    auc_watch: Annotated[Size, _bound("Fall in AUC.")] = 0.01
+    auc_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.02
+    accuracy_watch: Annotated[Size, _bound("Fall in accuracy.")] = 0.01
+    accuracy_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.02
+    loss_watch: Annotated[Size, _bound("Relative rise in MSE or another loss.")] = 0.05
+    loss_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.10
+    bounds: Annotated[
+        dict[str, dict[str, Size]], _bound("For single columns, such as income.psi_alert=0.5.")
+    ] = {}
+
+    null_values: Annotated[
+        Names | None, _about("Reading files", "The cells that mean missing, in every column.")
+    ] = None
+    date_format: Annotated[
+        str | None, _about("Reading files", "How dates are spelt, such as %d/%m/%Y.")
+    ] = None
+    decimal: Annotated[Literal[".", ","] | None, _about("Reading files", "The decimal mark.")] = (
+        None
+    )
+    encoding: Annotated[str, _about("Reading files", "The encoding of text files.")] = "utf-8"
+    sheet: Annotated[str | None, _about("Reading files", "The Excel sheet.")] = None
+
+    json: Annotated[
+        str | None, _about("Outputs", "Write JSON here; - is standard output.", REPORTING)
+    ] = None
+    html: Annotated[str | None, _about("Outputs", "Write the page here.", REPORTING)] = None
+    figure: Annotated[
+        str | None, _about("Outputs", "Draw the dashboard: PNG, SVG or PDF.", (*RUNS, "demo"))
+    ] = None
+    out: Annotated[
+        str | None,
+        _about("Outputs", "A folder for the JSON, page, figure and its inputs.", (*RUNS, "demo")),
+    ] = None
+    weights: Annotated[
+        str | None,
+        _about("Outputs", "Write a weight for each training row.", (*RUNS, "adversarial")),
+    ] = None
+    validation: Annotated[
+        str | None,
+        _about("Outputs", "Write the training rows most like the test table.", ("adversarial",)),
+    ] = None
+    fraction: Annotated[
+        Share, _about("Outputs", "The share of rows for --validation.", ("adversarial",))
+    ] = 0.2
+
+    store: Annotated[
+        str | None, _about("History", "A SQLite path or PostgreSQL URL.", (*RUNS, "history"))
+    ] = None
+    name: Annotated[
+        str | None, _about("History", "The model's name in the store.", (*RUNS, "history"))
+    ] = None
+    notify: Annotated[Names, _about("History", "A webhook or Apprise URL for incidents.")] = ()
+    as_of: Annotated[
+        str | None, _about("History", "The date of a run with no time column. Default: today.")
+    ] = None
+
+    def for_column(self, column: str) -> "Options":
+        """These options, with the bounds that were set for one column."""
+        if column not in self.bounds:
+            return self
+        return msgspec.structs.replace(self, **self.bounds[column])
+
+    def method(self) -> dict[str, Any]:
+        """The options that shape a result. Destinations may hold secrets, so they are left out."""
+        return {
+            name: value
+            for name, value in msgspec.json.decode(msgspec.json.encode(self)).items()
+            if DECLARED[name].group not in ("Outputs", "History")
+            and name not in ("snapshot", "outcomes")
+        }
+
+
+class Declared(msgspec.Struct, frozen=True):
+    """What the declaration of one option says."""
+
+    type: Any
+    default: Any
+    text: str
+    group: str
+    commands: Names
+
+    @property
+    def is_list(self) -> bool:
+        return Names in (self.type, *get_args(self.type))
+
+
+def _declared(field: msgspec.structs.FieldInfo) -> Declared:
+    kind, about = get_args(field.type)
+    return Declared(kind, getattr(Options(), field.name), about.description, **about.extra)
+
+
+DECLARED = {field.name: _declared(field) for field in msgspec.structs.fields(Options)}
+_COLUMN_BOUNDS = [
+    name for name in DECLARED if name.startswith(("psi", "signif", "missing_rate", "out_of_range"))
+]
+
+
+def flag(name: str) -> str:
+    """An option's name on the command line."""
+    return "--" + name.replace("_", "-")
+
+
+def resolve(
+    command: str, given: Mapping[str, Any], remembered: Mapping[str, Any] | None = None
+) -> Options:
+    """Validate a call's options, laid over its config file and what its source remembers."""
+    given = {name: value for name, value in given.items() if value is not None}
+    config = _read_config(Path(given.pop("config"))) if "config" in given else {}
+    for name in (*config, *given):
+        if name not in DECLARED:
+            raise InputError(f"There is no option {name!r}. {nearest(name, DECLARED)}")
+    for name in given:
+        if command not in DECLARED[name].commands:
+            raise InputError(f"{flag(name)} is not an option of {command}.")
+    # One config file can serve several commands: each takes what applies to it.
+    config = {name: value for name, value in config.items() if command in DECLARED[name].commands}
+    chosen = {**(remembered or {}), **config, **given}
+    options = Options(**{name: _validated(name, value) for name, value in chosen.items()})
+    _check_bounds(options)
+    return options
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        size = path.stat().st_size
+        limits.enforce(size, limits.CONFIG_BYTES, f"bytes in {path}", "Is it the right file?")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeError, RecursionError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"Cannot read the config file {path} as UTF-8 TOML: {error}") from error
+
+
+def _validated(name: str, value: Any) -> Any:
+    declared = DECLARED[name]
+    try:
+        return msgspec.convert(_as_declared(name, value), declared.type, strict=False)
+    except msgspec.ValidationError as error:
+        kinds = (declared.type, *get_args(declared.type))
+        choices = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
+        hint = nearest(str(value), choices) if choices else ""
+        raise InputError(f"{flag(name)}: {error}. {hint}".strip()) from None
+
+
+def _as_declared(name: str, value: Any) -> Any:
+    """Turn the other natural spellings of a value into the declared one."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, date) or name == "positive":
+        return str(value).lower() if isinstance(value, bool) else str(value)
+    if name == "reference" and isinstance(value, list | tuple):
+        return "..".join(map(str, value))
+    if not isinstance(value, str):
+        return value
+    if name == "notify":  # a URL may hold commas
+        return value.split()
+    if DECLARED[name].is_list:
+        return [part.strip() for part in value.split(",") if part.strip()]
+    if name == "bounds":
+        return _parse_bounds(value)
+    if name in ("window", "outcome_delay") and value.isdecimal() and len(value) < 19:
+        return int(value)
+    return value
+
+
+def _parse_bounds(text: str) -> dict[str, dict[str, str]]:
+    bounds: dict[str, dict[str, str]] = {}
+    for setting in text.split(","):
+        target, _, number = setting.rpartition("=")
+        column, _, bound = target.strip().rpartition(".")
+        if not column:
+            raise InputError(f"--bounds: write {setting!r} like income.psi_alert=0.5.")
+        bounds.setdefault(column, {})[bound] = number.strip()
+    return bounds
+
+
+def _check_bounds(options: Options) -> None:
+    for column, overrides in options.bounds.items():
+        for name in overrides:
+            if name not in _COLUMN_BOUNDS:
+                raise InputError(
+                    f"--bounds: {name!r} is not a bound of {column!r}. "
+                    + nearest(name, _COLUMN_BOUNDS)
+                )

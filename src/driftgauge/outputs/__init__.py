@@ -1,0 +1,1 @@
+"""Terminal, page, figure and files. They read only the result."""

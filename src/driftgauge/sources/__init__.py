@@ -1,0 +1,1 @@
+"""Files, frames, case-study folders and Spark, as tables with roles and types."""

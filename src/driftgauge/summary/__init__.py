@@ -1,0 +1,1 @@
+"""Small, mergeable summaries of rows: distributions, bins and counts per period."""
