@@ -223,7 +223,8 @@ class Declared(msgspec.Struct, frozen=True):
 
 
 def _declared(field: msgspec.structs.FieldInfo) -> Declared:
-    kind, about = get_args(field.type)
+    *parts, about = get_args(field.type)
+    kind = Annotated[tuple(parts)] if len(parts) > 1 else parts[0]
     return Declared(kind, getattr(Options(), field.name), about.description, **about.extra)
 
 
