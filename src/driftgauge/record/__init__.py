@@ -1,0 +1,1 @@
+"""The record of past runs: the store, incidents and notifications."""
