@@ -1,0 +1,161 @@
+"""Which columns are judged, as what, and for which task."""
+
+import msgspec
+import numpy as np
+import polars as pl
+from msgspec import Struct
+
+from driftgauge import limits
+from driftgauge.errors import InputError, nearest
+from driftgauge.options import Options, Task
+from driftgauge.sources.cells import Column, read_levels, read_numbers, spell_level
+from driftgauge.sources.kinds import kind_of, why_not_judged
+from driftgauge.sources.stamps import as_stamps, holds_dates
+
+MOST_CLASSES = 20
+POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive")
+NEGATIVE_WORDS = ("0", "-1", "false", "no", "n", "f", "negative")
+
+
+class Model(Struct, frozen=True):
+    """What is needed to measure performance."""
+
+    task: Task
+    score: Column
+    outcome: Column
+    positive: str | None = None
+
+
+class Layout(Struct, frozen=True):
+    """The judged columns, and why each of the others is not."""
+
+    columns: list[Column]
+    unjudged: dict[str, str]
+    model: Model | None = None
+
+    @property
+    def features(self) -> list[Column]:
+        return [column for column in self.columns if column.role == "feature"]
+
+    def with_role(self, role: str) -> Column | None:
+        return next((column for column in self.columns if column.role == role), None)
+
+
+def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) -> Layout:
+    """Read the layout off reference rows. Live rows only speak for columns that are empty there."""
+    limits.enforce(reference.width, limits.COLUMNS, "columns", "Split the table.")
+    live_columns = {series.name: series for series in live}
+    witnesses, columns, unjudged = {}, {}, {}
+    stamps = _stamps(reference, options)
+    named = {*options.features, *options.key, *options.categorical, options.by}
+    for series in reference:
+        name, twin = series.name, live_columns.get(series.name, series)
+        role = {options.score: "score", options.outcome: "outcome"}.get(name, "feature")
+        if role == "feature" and not _is_candidate(name, options):
+            continue
+        witnesses[name] = witness = series if _has_cells(series) else twin
+        kind, width = kind_of(witness, options, name in options.categorical)
+        if role == "feature" and name not in named:
+            if reason := why_not_judged(series, kind, stamps, options):
+                unjudged[name] = reason
+                continue
+        elif role == "feature" and series.dtype.is_temporal() and kind != "number":
+            kind = "text"
+        single = pl.Float32 in (series.dtype, twin.dtype)
+        columns[name] = Column(name, role, kind, single, width)  # type: ignore[arg-type]
+
+    model = None
+    if options.outcome:
+        outcome = columns[options.outcome]
+        score = columns[options.score] if options.score else None
+        task = options.task or _infer_task(outcome, score, witnesses, options)
+        if task in ("binary", "multiclass"):
+            columns[outcome.name] = outcome = _as_classes(outcome)
+        if score:
+            if task == "multiclass":
+                score = msgspec.structs.replace(score, kind=outcome.kind, width=outcome.width)
+            columns[score.name] = score
+            model = _model(task, score, outcome, witnesses[outcome.name], options)
+    if not columns:
+        raise InputError("There is no column to judge. Name dates or ids with --features.")
+    return Layout(list(columns.values()), unjudged, model)
+
+
+def _is_candidate(name: str, options: Options) -> bool:
+    if name in (options.time, options.entity, options.id) or name in options.exclude:
+        return False
+    return not options.features or name in options.features or name in options.key
+
+
+def _has_cells(series: pl.Series) -> bool:
+    if series.dtype.is_float() and series.count() and series[0] != series[0]:
+        return bool(series.is_not_nan().any())
+    return series.count() > 0
+
+
+def _stamps(frame: pl.DataFrame, options: Options) -> pl.Series | None:
+    """The dates against which calendar parts are recognised."""
+    if options.time:
+        stamps = as_stamps(frame[options.time], options)
+        return stamps if stamps.dtype.is_temporal() else None
+    dated = (s for s in frame if s.dtype in (pl.Date, pl.Datetime) and holds_dates(s, options))
+    return next(dated, None)
+
+
+def _as_classes(column: Column) -> Column:
+    return msgspec.structs.replace(column, kind="code") if column.numeric else column
+
+
+def _infer_task(
+    outcome: Column, score: Column | None, witnesses: dict[str, pl.Series], options: Options
+) -> Task:
+    if score and not score.numeric:
+        return "multiclass"
+    if not outcome.numeric:
+        return "binary"
+    outcomes = _distinct(witnesses[outcome.name], outcome, options)
+    if 0 < len(outcomes) <= 2:
+        return "binary"
+    if score and 0 < len(outcomes) <= MOST_CLASSES and not (outcomes % 1).any():
+        scores = _distinct(witnesses[score.name], score, options)
+        if len(scores) and np.isin(scores, outcomes).all():
+            return "multiclass"
+    both_signs = len(outcomes) and outcomes[0] < 0 < outcomes[-1]
+    return "ranking" if options.time and options.entity and both_signs else "regression"
+
+
+def _distinct(series: pl.Series, column: Column, options: Options) -> np.ndarray:
+    values = read_numbers(series, column, options).values
+    return np.unique(values[np.isfinite(values)])
+
+
+def _model(task: Task, score: Column, outcome: Column, cells: pl.Series, options: Options) -> Model:
+    needs_numbers = {"multiclass": [], "binary": [score]}.get(task, [score, outcome])
+    for column in needs_numbers:
+        if not column.numeric:
+            raise InputError(f"--task {task} needs numbers in {column.name!r}, which holds text.")
+    if task != "binary":
+        return Model(task, score, outcome)
+    classes = sorted(read_levels(cells, outcome, options).levels)
+    return Model(task, score, outcome, _positive_class(classes, outcome, options))
+
+
+def _positive_class(classes: list[str], outcome: Column, options: Options) -> str:
+    if options.positive is not None:
+        positive = spell_level(options.positive, outcome, options) or ""
+        if len(classes) > 1 and positive not in classes:
+            raise InputError(
+                f"--positive: {outcome.name!r} never holds {options.positive!r}. "
+                + nearest(positive, classes)
+            )
+        return positive
+    positives = [name for name in classes if name.lower() in POSITIVE_WORDS]
+    negatives = [name for name in classes if name.lower() in NEGATIVE_WORDS]
+    if len(positives) == 1 and len(classes) <= 2 and (negatives or len(classes) == 1):
+        return positives[0]
+    if outcome.kind != "text" and classes in ([], ["0"], ["false"]):
+        return "true" if outcome.kind == "boolean" else "1"
+    raise InputError(
+        f"The outcome {outcome.name!r} holds {', '.join(map(repr, classes[:5]))}. Say with "
+        "--positive which class the score predicts, or give another --task."
+    )

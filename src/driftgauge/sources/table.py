@@ -1,0 +1,163 @@
+"""A table that runs summary kernels over spans of its periods, and the in-memory one."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from driftgauge.arrays import Array
+from driftgauge.options import Options
+from driftgauge.sources.axis import Axis, build_axis, count_stamps
+from driftgauge.sources.cells import factorise
+from driftgauge.sources.stamps import as_stamps
+
+Item = TypeVar("Item")
+
+
+class Block:
+    """Rows of one span of periods, in time order: what a kernel sees."""
+
+    def __init__(
+        self, source: "Rows", rows: slice, counts: Array, options: Options, timed: bool
+    ) -> None:
+        self._source, self._rows = source, rows
+        self.counts = counts  # rows in each period of the span
+        self.options = options
+        self.timed = timed
+
+    def __len__(self) -> int:
+        return int(self._rows.stop - self._rows.start)
+
+    def __contains__(self, name: str | None) -> bool:
+        return name in self._source.columns
+
+    def series(self, name: str) -> pl.Series:
+        """One column; all null if the table lacks it."""
+        if name not in self:
+            return pl.Series(name, dtype=pl.Null).extend_constant(None, len(self))
+        return self._source.take(self._source.columns[name], self._rows)
+
+    def frame(self) -> pl.DataFrame:
+        return self._source.take(self._source.frame, self._rows)
+
+    @cached_property
+    def period(self) -> Array:
+        """Each row's period, counted from the start of the span."""
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    @cached_property
+    def previous(self) -> Array | None:
+        """Each row's predecessor for the same entity, or -1. None without entities."""
+        if self.options.entity is None or self.options.entity not in self:
+            return None
+        codes, entities = factorise(self.series(self.options.entity))
+        # NumPy sorts 16-bit keys by radix, in linear time.
+        order = np.argsort(
+            codes.astype(np.int16) if len(entities) < 2**15 else codes, kind="stable"
+        )
+        follows = (codes[order[1:]] == codes[order[:-1]]) & (codes[order[1:]] >= 0)
+        previous = np.full(len(codes), -1)
+        previous[order[1:][follows]] = order[:-1][follows]
+        return previous
+
+    @cached_property
+    def successions(self) -> tuple[Array, Array] | None:
+        """The rows whose entity is in both this period and an earlier one, and those earlier rows.
+
+        None where an entity has several rows in a period, since these have no order.
+        """
+        if self.previous is None:
+            return None
+        later = np.flatnonzero(self.previous >= 0)
+        earlier = self.previous[later]
+        return None if (self.period[later] == self.period[earlier]).any() else (later, earlier)
+
+
+class Part(Protocol):
+    """What a kernel returns: a summary of some rows, which adds up with that of the others."""
+
+    def merge(self, other: Self) -> Self: ...
+
+
+class Job(NamedTuple):
+    """A kernel, and the periods that it summarises."""
+
+    span: range
+    kernel: Callable[[Block], Any]
+
+
+class Table(Protocol):
+    """Rows that may be in memory, on disk or on a cluster."""
+
+    axis: Axis
+    schema: pl.Schema
+
+    def collect(self, jobs: Sequence[Job]) -> list[Any]:
+        """Each job's summary, from one pass over the rows."""
+
+    def batches(self, items: Sequence[Item]) -> list[Sequence[Item]]:
+        """How to group work into passes: apart where a pass is free, together where it is not."""
+
+    def excerpts(self, spans: Sequence[range]) -> list["MemoryTable"]:
+        """For each span, a table in memory on the same axis: all its rows, or a bounded sample."""
+
+
+class Rows:
+    """A frame, seen in time order without being copied."""
+
+    def __init__(self, frame: pl.DataFrame, axis: Axis, options: Options) -> None:
+        self.frame, self.options = frame, options
+        self.columns = {series.name: series for series in frame}
+        self.timed = axis.timed
+        self.order: pl.Series | None = None
+        self.counts = np.array([frame.height])
+        if axis.timed and options.time:
+            period = axis.locate(as_stamps(frame[options.time], options))
+            counts = np.bincount(period + 1, minlength=len(axis.rows) + 1)
+            self.counts = counts[1:]
+            if counts[0] or (period[1:] < period[:-1]).any():
+                keys = period.astype(np.int16) if len(axis.rows) < 2**15 else period
+                self.order = pl.Series(
+                    np.argsort(keys, kind="stable")[counts[0] :], dtype=pl.UInt32
+                )
+        self.starts = np.concatenate([[0], np.cumsum(self.counts)])
+
+    def take(self, whole: Any, rows: slice) -> Any:
+        return whole[rows] if self.order is None else whole.gather(self.order[rows])
+
+    def block(self, span: range) -> Block:
+        rows = slice(int(self.starts[span.start]), int(self.starts[span.stop]))
+        return Block(self, rows, self.counts[span.start : span.stop], self.options, self.timed)
+
+
+class MemoryTable:
+    """A table that fits in memory, so that every figure is exact."""
+
+    def __init__(self, frame: pl.DataFrame, options: Options, axis: Axis | None = None) -> None:
+        self.schema = frame.schema
+        self.axis = axis or _axis_of(frame, options)
+        self.rows = Rows(frame, self.axis, options)
+        self._blocks: dict[range, Block] = {}
+
+    def block(self, span: range) -> Block:
+        if span not in self._blocks:
+            self._blocks[span] = self.rows.block(span)
+        return self._blocks[span]
+
+    def collect(self, jobs: Sequence[Job]) -> list[Any]:
+        return [job.kernel(self.block(job.span)) for job in jobs]
+
+    def batches(self, items: Sequence[Item]) -> list[Sequence[Item]]:
+        return [[item] for item in items]
+
+    def excerpts(self, spans: Sequence[range]) -> list["MemoryTable"]:
+        return [self] * len(spans)
+
+
+def _axis_of(frame: pl.DataFrame, options: Options) -> Axis:
+    if options.time is None or options.time not in frame:
+        return Axis(np.array([frame.height]))
+    counts = count_stamps(as_stamps(frame[options.time], options))
+    return build_axis(counts, options.period, options.entity is not None)
