@@ -37,6 +37,7 @@ class Flag(Struct, frozen=True, array_like=True, gc=False):
 class Run(Struct, frozen=True, kw_only=True):
     """One run, as far as listing it and following its incidents need."""
 
+    # Rises with each arrival, and so orders the runs at one position.
     id: int | None = None
     name: str
     # Text that sorts in the order of the data's time. None: stalled before any data had come.
@@ -98,8 +99,4 @@ def measured(runs: Iterable[Run]) -> list[Run]:
 def in_order(runs: Sequence[Run]) -> list[Run]:
     """One model's runs by their data's time. A stalled run follows the data that it stopped at."""
     timed = any(run.end is not None for run in runs)
-
-    def place(run: Run) -> tuple[str, str, bool, str]:
-        return run.position or ("" if timed else run.day), run.day, run.stalled, run.start or ""
-
-    return sorted(runs, key=place)
+    return sorted(runs, key=lambda run: (run.position or ("" if timed else run.day), run.id))

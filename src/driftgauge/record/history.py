@@ -52,7 +52,9 @@ class History:
 
     def to_dict(self) -> dict[str, Any]:
         """The history as strict JSON data. A run carries its trend as `psi` and `metrics`."""
-        runs = {run["run"]: run | {"psi": {}, "metrics": {}} for run in self.runs.to_dicts()}
+        runs: dict[int, dict[str, Any]] = {
+            run["run"]: run | {"psi": {}, "metrics": {}} for run in self.runs.to_dicts()
+        }
         is_psi = pl.col("metric") == "psi"
         for key, label, rows in (("psi", "subject", is_psi), ("metrics", "metric", ~is_psi)):
             figures = self.trend.filter(rows).group_by("run").agg(label, "value")
@@ -119,7 +121,7 @@ def _incident_rows(runs: Sequence[Run]) -> list[tuple[Any, ...]]:
             each.worst.status,
             each.first.date,
             each.last.date,
-            each.resolver and each.resolver.date,
+            each.resolved,
             each.runs,
             each.onset,
             each.cause,

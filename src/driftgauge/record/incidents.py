@@ -23,6 +23,13 @@ class Incident:
     runs: int = 0
     resolver: Run | None = None
 
+    @property
+    def resolved(self) -> str | None:
+        if self.resolver is None:
+            return None
+        # A stall is dated by the calendar, which the data lags, and so is its end.
+        return self.resolver.day if self.last.stalled else self.resolver.date
+
     def extend(self, run: Run, flag: Flag) -> None:
         self.last = run
         self.runs += 1

@@ -1,0 +1,132 @@
+"""Connecting to SQLite or PostgreSQL, with transactions that keep writers apart."""
+
+import re
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import sqlalchemy as sa
+
+from driftgauge.errors import InputError, import_extra
+from driftgauge.record import schema
+from driftgauge.record.address import Address, parse_address
+
+LOCK_WAIT_SECONDS = 600
+CONNECT_SECONDS = 10
+_POSTGRES_SCHEMES = ("postgres", "postgresql", "postgresql+psycopg", "postgresql+psycopg2")
+# A mistyped URL must not become a file with a password in its name.
+_CREDENTIALS = re.compile(r"password\s*=|..:.*@|^postgres(ql)?:", re.IGNORECASE)
+_USAGE = "--store takes a SQLite path, or a URL such as postgresql://user:password@host/database"
+
+
+@dataclass(frozen=True)
+class Database:
+    """One connection. Its transactions are begun by hand, so that they cover the tables' making."""
+
+    connection: sa.Connection
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """A transaction that sees the store as it was at one moment."""
+        with self._transaction("BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ"):
+            yield self.connection
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[sa.Connection]:
+        """A transaction that waits for any other writer of this name. A crash frees the lock."""
+        with self._transaction(
+            "BEGIN IMMEDIATE",
+            "BEGIN ISOLATION LEVEL READ COMMITTED; "
+            f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'; "
+            f"SELECT pg_advisory_xact_lock({zlib.crc32(f'driftgauge {name}'.encode())})",
+        ):
+            yield self.connection
+
+    @contextmanager
+    def _transaction(self, on_sqlite: str, on_postgres: str) -> Iterator[None]:
+        with self.connection.begin():
+            is_sqlite = self.connection.dialect.name == "sqlite"
+            self.connection.exec_driver_sql(on_sqlite if is_sqlite else on_postgres)
+            yield
+
+
+@contextmanager
+def open_database(store: str | None, *, create: bool) -> Iterator[Database]:
+    """Open a store in today's format. None is a store in memory, which forgets."""
+    address = Address("in memory", "") if store is None else parse_address(store, "--store")
+    label = address.label
+    try:
+        if store is None:
+            engine = sa.create_engine("sqlite://", isolation_level="AUTOCOMMIT")
+        elif address.scheme in _POSTGRES_SCHEMES:
+            engine = _postgres(address)
+        else:
+            path = _sqlite_path(address)
+            label = str(path)
+            engine = _sqlite(path, create)
+        try:
+            with engine.connect() as connection:
+                database = Database(connection)
+                _prepare(database, label, create)
+                yield database
+        finally:
+            engine.dispose()
+    # The library's own error is left behind: its traceback holds the connection's settings.
+    except (sa.exc.SQLAlchemyError, OSError) as error:
+        reason = address.without_password(str(getattr(error, "orig", error))).partition("\n")[0]
+        raise InputError(f"Cannot use the store {label}: {reason.rstrip('.')}.") from None
+    except msgspec.DecodeError as error:
+        raise InputError(f"The store {label} is damaged: {error}.") from None
+
+
+def _prepare(database: Database, label: str, create: bool) -> None:
+    with database.reading() as connection:
+        found = schema.stored_format(connection, label)
+    if found is None and not create:
+        raise InputError(f"There is no history in {label}. Record a run with --store first.")
+    if found != schema.STORE_FORMAT:
+        with database.writing("") as connection:
+            schema.bring_up_to_date(connection, label)
+
+
+def _sqlite_path(address: Address) -> Path:
+    path = address.url.removeprefix("sqlite:///")
+    if not path or "://" in path or "\0" in path or _CREDENTIALS.search(path):
+        raise InputError(f"{_USAGE}.")
+    return Path(path).expanduser()
+
+
+def _sqlite(path: Path, create: bool) -> sa.Engine:
+    if create:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    elif not path.exists():
+        raise InputError(f"There is no store at {path}. Check the path given to --store.")
+    uri = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+    return sa.create_engine(
+        "sqlite://",
+        creator=lambda: sqlite3.connect(uri, uri=True, timeout=LOCK_WAIT_SECONDS),
+        isolation_level="AUTOCOMMIT",
+    )
+
+
+def _postgres(address: Address) -> sa.Engine:
+    psycopg = import_extra("psycopg", "postgres")
+    rest = address.url.partition("://")[2]
+    malformed = InputError(f"{_USAGE}. Percent-encode any @ / ? or % in the password.")
+    # Such a password would be read as the host, and shown in the error.
+    if "@" in rest and not re.fullmatch(r"[^/@]*@[^@]*", rest):
+        raise malformed
+    try:
+        given = psycopg.conninfo.conninfo_to_dict(f"postgresql://{rest}")
+    except (psycopg.Error, UnicodeError):
+        raise malformed from None
+    return sa.create_engine(
+        "postgresql+psycopg://",
+        # Prepared statements do not survive a connection pooler.
+        connect_args={"connect_timeout": CONNECT_SECONDS, "prepare_threshold": None, **given},
+        isolation_level="AUTOCOMMIT",
+    )

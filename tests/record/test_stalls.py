@@ -1,0 +1,132 @@
+from dataclasses import replace
+from datetime import date
+
+import pytest
+from record.reports import day, incidents, report, run, runs, unreadable
+
+from driftgauge import InputError
+from driftgauge.record.history import read_history
+from driftgauge.result import Window
+
+both_clocks = pytest.mark.parametrize("timed", [True, False])
+
+
+def problems(result):
+    return [finding.problem for finding in result.findings]
+
+
+@both_clocks
+def test_the_same_input_on_a_later_date_is_a_broken_feed(store, receiver, timed):
+    first = report(0, timed=timed)
+    results = [run(first, store, receiver.url, as_of=day(week)) for week in (0, 1, 1, 2)]
+    assert [problems(result) for result in results] == [[], *[["stale_input"]] * 3]
+    assert (results[1].status, results[1].diagnosis.cause) == ("BROKEN", "broken_feed")
+    run(report(3, timed=timed), store, receiver.url, as_of=day(3))
+    assert runs(store) == [(day(0), "OK"), (day(1), "BROKEN"), (day(2), "BROKEN"), (day(3), "OK")]
+    assert read_history(store).trend["date"].to_list() == [day(0), day(3)]
+    assert receiver.heard == [("opened", "feed", "BROKEN"), ("resolved", "feed", "OK")]
+
+
+def test_old_figures_under_new_dates_are_stale(sqlite_store):
+    run(report(0, data="same"), sqlite_store)
+    assert problems(run(report(1, data="same"), sqlite_store)) == ["stale_input"]
+
+
+@both_clocks
+@pytest.mark.parametrize("as_of", [None, day(0)])
+def test_a_rerun_on_the_same_day_adds_nothing(sqlite_store, timed, as_of):
+    for _ in range(2):
+        assert run(report(0, timed=timed), sqlite_store, as_of=as_of).status == "OK"
+    assert runs(sqlite_store) == [(day(0) if timed or as_of else str(date.today()), "OK")]
+
+
+def test_an_older_window_or_late_outcomes_may_be_run_again(sqlite_store):
+    for week in (0, 1):
+        run(report(week), sqlite_store, as_of=day(week))
+    run(report(0), sqlite_store, as_of=day(2))
+    run(report(1), sqlite_store, as_of=day(2), outcomes="late.csv")
+    for _ in range(2):
+        run(report(1, model="OK"), sqlite_store, as_of=day(3))
+    assert runs(sqlite_store) == [(day(0), "OK"), (day(1), "OK")]
+
+
+def test_a_corrected_file_for_the_same_window_ends_a_stall(store):
+    run(report(0), store, as_of=day(0))
+    run(unreadable(), store, as_of=day(1))
+    run(report(0), store, as_of=day(0))
+    assert incidents(store) == [("feed", day(1), None)]
+    run(report(0, data="corrected"), store, as_of=day(2))
+    assert incidents(store) == [("feed", day(1), day(2))]
+
+
+def test_late_outcomes_do_not_end_a_stall(sqlite_store):
+    run(report(0, model="PENDING"), sqlite_store, as_of=day(0))
+    run(unreadable(), sqlite_store, as_of=day(1))
+    run(report(0, model="OK"), sqlite_store, as_of=day(1), outcomes="late.csv")
+    assert incidents(sqlite_store) == [("feed", day(1), None)]
+
+
+@pytest.mark.parametrize("before", [[], [0]])
+def test_a_late_file_ends_a_stall_though_its_data_is_older(sqlite_store, receiver, before):
+    for week in before:
+        run(report(week), sqlite_store)
+    run(unreadable(), sqlite_store, receiver.url)
+    run(report(1), sqlite_store, receiver.url)
+    assert runs(sqlite_store)[-2:] == [(str(date.today()), "BROKEN"), (day(1), "OK")]
+    assert receiver.heard == [("opened", "feed", "BROKEN"), ("resolved", "feed", "OK")]
+    assert "week.parquet" in receiver.messages[0]["text"]
+
+
+def test_a_retry_replaces_a_failed_attempt_but_not_the_reverse(sqlite_store):
+    good = report(0, timed=False)
+    for result, stored in [(unreadable(), "BROKEN"), (good, "OK"), (unreadable(), "OK BROKEN")]:
+        run(result, sqlite_store, as_of=day(0))
+        assert runs(sqlite_store) == [(day(0), status) for status in stored.split()]
+    run(good, sqlite_store, as_of=day(0))
+    assert runs(sqlite_store) == [(day(0), "OK")]
+
+
+def test_a_backfill_does_not_end_a_stall(sqlite_store):
+    run(unreadable(), sqlite_store, as_of=day(2))
+    run(report(1, timed=False), sqlite_store, as_of=day(1))
+    assert incidents(sqlite_store) == [("feed", day(2), None)]
+
+
+def test_a_table_that_lost_its_time_column_does_not_outrank_later_data(sqlite_store):
+    run(report(0), sqlite_store, time="at")
+    run(report(1, "BROKEN", timed=False), sqlite_store, time="at", as_of=day(5))
+    run(report(2), sqlite_store, time="at", as_of=day(6))
+    assert incidents(sqlite_store) == [("income", day(5), day(6))]
+
+
+def collapses(store, counts):
+    results = [run(report(week, rows=rows), store) for week, rows in enumerate(counts)]
+    return [problems(result) == ["row_collapse"] for result in results]
+
+
+def test_a_collapse_lasts_until_the_rows_are_back(sqlite_store):
+    found = collapses(sqlite_store, [1000, 600, 200, 200, 200, 900])
+    assert found == [False, False, True, True, True, False]
+    assert incidents(sqlite_store) == [("feed", day(2), day(5))]
+
+
+def test_quiet_weekends_become_usual(sqlite_store):
+    assert not any(collapses(sqlite_store, [*[1000] * 5, 300, 300] * 6)[28:])
+
+
+def test_numbered_periods_sort_as_numbers(store):
+    for period in (10, -1, 9, 100):
+        run(replace(report(period), windows={"current": Window(period, period, 1000)}), store)
+    run(unreadable(), store, as_of=day(0))
+    assert [date for date, _ in runs(store)] == ["-1", "9", "10", "100", day(0)]
+    with pytest.raises(InputError, match="another --name"):
+        run(report(0), store)
+
+
+def test_as_of_takes_a_time_and_refuses_what_is_no_date(sqlite_store):
+    for hour, as_of in enumerate(["2024-01-07T09:00+02:00", "2024-01-07 08:00", "20240107"]):
+        run(report(hour, timed=False), sqlite_store, as_of=as_of)
+    dates = [date for date, _ in runs(sqlite_store)]
+    assert dates == ["2024-01-07", "2024-01-07T07:00:00", "2024-01-07T08:00:00"]
+    with pytest.raises(InputError, match="--as-of"):
+        run(report(0), sqlite_store, as_of="last week")
