@@ -12,50 +12,55 @@ from driftgauge.sources.case_study.tables import TIME
 from driftgauge.sources.case_study.windows import spell
 
 BROKEN_LOSS = 0.5
+NO_ROW = -1
+# Past this, the grid of times and entities is mostly empty, and only its used cells get a slot.
+MAX_SLOTS_PER_ROW = 4
 
 
 class Keyed(NamedTuple):
-    """A file's rows, its distinct keys in order, and the row that holds each key."""
+    """A file's rows, and the row in each slot. Slots run in order of time, then entity."""
 
     name: str
     frame: pl.DataFrame
-    keys: NDArray[np.int64]
-    rows: NDArray[np.uint32]
+    row: NDArray[np.int32]
+    filled: NDArray[np.bool_]
 
-    def find(self, keys: NDArray[np.int64]) -> pl.Series:
-        """The row that holds each of `keys`, or null."""
-        if not len(self.keys):
-            return pl.Series(dtype=pl.UInt32).extend_constant(None, len(keys))
-        at = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        return pl.Series(self.rows[at]).scatter(np.flatnonzero(self.keys[at] != keys), None)
+    def on(self, base: "Keyed", *, drop: tuple[str, ...] = ()) -> pl.DataFrame:
+        """These rows in the slots that `base` fills, with nulls where there is none."""
+        rows = self.row[base.filled]
+        index = pl.Series(rows).cast(pl.UInt32, strict=False)  # NO_ROW becomes null
+        return self.frame.drop(drop).gather(index)
 
 
 def key_rows(frames: Mapping[str, pl.DataFrame], entity: str) -> list[Keyed]:
-    """Give every time and entity one integer, in their order.
+    """Put the rows of all files on one grid of times and entities.
 
-    Sorting those once serves the join, the search for duplicates and the final order. Doing each
-    on the two columns takes several times as long.
+    That serves the join, the search for duplicates and the final order, with no sort of the rows.
     """
     stamps, names = (
         pl.concat([frame[column].unique() for frame in frames.values()]).unique().sort()
         for column in (TIME, entity)
     )
-    codes = pl.Enum(names)
+    size, codes = len(stamps) * len(names), pl.Enum(names)
+    slots = []
+    for frame in frames.values():
+        slot = stamps.to_physical().to_numpy().searchsorted(frame[TIME].to_physical().to_numpy())
+        slot *= len(names)
+        slot += frame[entity].cast(codes).to_physical().to_numpy()
+        slots.append(slot)
+    if size > MAX_SLOTS_PER_ROW * sum(map(len, slots)):
+        used = np.unique(np.concatenate(slots))
+        size, slots = len(used), [used.searchsorted(slot) for slot in slots]
     keyed = []
-    for name, frame in frames.items():
-        period = np.searchsorted(
-            stamps.to_physical().to_numpy(), frame[TIME].to_physical().to_numpy()
-        )
-        keys = period * len(names) + frame[entity].cast(codes).to_physical().to_numpy()
-        rows = pl.Series(keys).arg_sort().to_numpy()
-        keys = keys[rows]
-        first = np.diff(keys, prepend=-1) != 0
-        keyed.append(Keyed(name, frame, keys[first], rows[first]))
+    for (name, frame), slot in zip(frames.items(), slots, strict=True):
+        row = np.full(size, NO_ROW, np.int32)
+        row[slot] = np.arange(frame.height, dtype=np.int32)
+        keyed.append(Keyed(name, frame, row, row != NO_ROW))
     return keyed
 
 
 def duplicates(table: Keyed, entity: str) -> list[Finding]:
-    extra = table.frame.height - len(table.keys)
+    extra = table.frame.height - np.count_nonzero(table.filled)
     if not extra:
         return []
     keys = table.frame.select(TIME, entity)
@@ -69,10 +74,10 @@ def duplicates(table: Keyed, entity: str) -> list[Finding]:
 
 def unmatched(table: Keyed, other: Keyed, consequence: str) -> list[Finding]:
     """The rows of `table` that `other` lacks. Half of them all, or of the newest, is BROKEN."""
-    lost = ~np.isin(table.keys, other.keys, assume_unique=True)
+    lost = ~other.filled[table.filled]
     if not lost.any():
         return []
-    stamps = table.frame[TIME].gather(table.rows)
+    stamps = table.frame[TIME].gather(table.row[table.filled])
     newest = (stamps == stamps[-1]).to_numpy()
     status: Status = "BROKEN" if max(lost.mean(), lost[newest].mean()) >= BROKEN_LOSS else "WATCH"
     message = (

@@ -121,14 +121,14 @@ def _join(
 ) -> tuple[dict[str, pl.Series], list[Finding]]:
     """The columns of every file on the rows of the first, ending with the score and outcome."""
     base, *fitted, scored = tables = key_rows(frames, entity)
-    ordered = base.frame[base.rows]
+    ordered = base.on(base)
     columns = {name: ordered[name] for name in (TIME, entity, *ordered.columns)}
     findings = [finding for table in tables for finding in duplicates(table, entity)]
     for table in fitted:
-        for values in table.frame.drop(TIME, entity)[table.find(base.keys)]:
+        for values in table.on(base, drop=(TIME, entity)):
             columns[_free_name(values.name, columns, "fitted")] = values
         findings += unmatched(base, table, "They were kept, with those features missing.")
-    matched = scored.frame.drop(TIME, entity)[scored.find(base.keys)]
+    matched = scored.on(base, drop=(TIME, entity))
     for name, values in zip(("score", "outcome"), matched, strict=True):
         columns[_free_name(name, columns, "model")] = values
     for table in (*fitted, scored):
@@ -145,7 +145,7 @@ def _free_name(name: str, taken: Container[str], prefix: str) -> str:
 def _can_rank(frame: pl.DataFrame, outcome: str) -> bool:
     """Whether this is a panel of returns. Otherwise the task is inferred, as for any table."""
     values = frame[outcome]
-    is_panel = frame[TIME].n_unique() < frame.height
+    is_panel = frame[TIME].set_sorted().n_unique() < frame.height
     return is_panel and values.dtype.is_numeric() and (values < 0).any() and (values > 0).any()
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,9 +25,10 @@ class Span(NamedTuple):
         """Whether a row is in the span. Bounds of the stamps' own type let a scan skip rows."""
         if not daily:
             return pl.col(TIME).is_between(self.start, self.end, closed="left")
-        return pl.col(TIME).is_between(
-            self.start.date(), (self.end - datetime.resolution).date(), closed="both"
-        )
+        # A date stands for its midnight.
+        first, last = self.start.date(), (self.end - datetime.resolution).date()
+        starts_at_midnight = self.start.time() == time.min
+        return pl.col(TIME).is_between(first, last, "both" if starts_at_midnight else "right")
 
 
 class Table:
