@@ -66,5 +66,5 @@ def test_equities_changes_only_as_planted():
 
 
 def test_equities_has_a_persistent_common_factor():
-    market = datasets.equities().group_by("date", maintain_order=True).mean()["value"].to_numpy()
+    market = datasets.equities()["value"].to_numpy().reshape(-1, simulated.STOCKS).mean(axis=1)
     assert np.corrcoef(market[:-1], market[1:])[0, 1] > 0.8

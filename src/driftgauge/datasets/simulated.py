@@ -59,11 +59,10 @@ def equities() -> pl.DataFrame:
 
 
 def _feature(rng: np.random.Generator, days: int) -> NDArray[np.float64]:
-    return (
-        STOCK_SD * rng.standard_normal(STOCKS)
-        + MARKET_SD * _autoregressive(rng, (days, 1), MARKET_PERSISTENCE)
-        + OWN_SD * _autoregressive(rng, (days, STOCKS), OWN_PERSISTENCE)
-    )
+    level = rng.normal(0, STOCK_SD, STOCKS)
+    market = MARKET_SD * _autoregressive(rng, (days, 1), MARKET_PERSISTENCE)
+    own = OWN_SD * _autoregressive(rng, (days, STOCKS), OWN_PERSISTENCE)
+    return np.asarray(level + market + own)
 
 
 def _autoregressive(
