@@ -1,0 +1,111 @@
+"""When a change began, and whether it was a step, a gradual drift or a spike."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from driftgauge.arrays import Array
+from driftgauge.result import Onset, Stamp
+
+COVERAGE = 0.9
+# Longer series are averaged down to this many points.
+MOST_POINTS = 2_048
+SHORTEST_RAMP = 8
+MOST_PERSISTENCE = 0.98
+
+Shape = Literal["step", "gradual", "spike"]
+_PRIOR: dict[Shape, float] = {"step": 0.6, "gradual": 0.2, "spike": 0.2}
+
+
+def find_onset(
+    totals: Array, weights: Array, window: int, label: Callable[[int], Stamp]
+) -> Onset | None:
+    """Locate a rise from zero in the series `totals / weights` that touches its last `window`.
+
+    Every shape is fitted at every start, by least squares with AR(1) errors. The interval is
+    the middle of the posterior of the start, over all the shapes.
+    """
+    stride = -(-len(totals) // MOST_POINTS)
+    groups = np.arange(0, len(totals), stride)
+    totals, weights = np.add.reduceat(totals, groups), np.add.reduceat(weights, groups)
+    seen = weights > 0
+    periods = groups[seen]
+    if not seen.any():
+        return None
+    # A thin period is shrunk towards its neighbours, so that one odd row makes no step.
+    series = totals[seen] / weights[seen]
+    thin = weights[seen] < np.median(weights[seen]) / 4
+    series[thin] = np.interp(periods[thin], periods[~thin], series[~thin])
+    series = series / (np.abs(series).max() or 1)
+
+    shapes, durations, templates = _templates(len(series))
+    first_in_window = np.searchsorted(periods, groups[-1] + stride - window - (stride - 1))
+    ends = np.arange(len(series)) + durations[:, None]
+    is_spike = (shapes == "spike")[:, None]
+    # A spike has passed once two quiet periods follow it.
+    allowed = ~is_spike | ((ends > first_in_window) & (ends < len(series) - 1))
+    prior = np.array([_PRIOR[shape] / (shapes == shape).sum() for shape in shapes])
+
+    persistence = 0.0
+    for _ in range(2):
+        size, explained, norm = _fit(series, templates, persistence)
+        explained = np.where(allowed & (size > 0), explained, 0)
+        best, start = np.unravel_index(explained.argmax(), explained.shape)
+        left = series.copy()
+        left[start:] -= size[best, start] * templates[best, : len(series) - start]
+        fitted_with, persistence = persistence, _persistence(left)
+    variance = max(float(np.mean(_whiten(left, fitted_with) ** 2)), 1e-9)
+    evidence = explained / (2 * variance) - np.log1p(norm / variance) / 2 + np.log(prior)[:, None]
+    posterior = np.where(allowed, np.exp(np.minimum(evidence - evidence[allowed].max(), 0)), 0)
+
+    shape = max(_PRIOR, key=lambda name: posterior[shapes == name].sum())
+    of_shape = np.where((shapes == shape)[:, None], posterior, 0)
+    at = int(of_shape.sum(axis=0).argmax())
+    cumulative = np.cumsum(posterior.sum(axis=0)) / posterior.sum()
+    low, high = np.searchsorted(cumulative, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
+    until = periods[at + durations[of_shape[:, at].argmax()] - 1] if shape == "spike" else None
+    return Onset(
+        label(periods[at]),
+        label(periods[min(low, at)]),
+        label(periods[max(high, at)]),
+        shape,
+        None if until is None else label(until),
+    )
+
+
+def _templates(length: int) -> tuple[Array, Array, Array]:
+    """The shapes, their durations, and each one's course from its start."""
+    ramps = SHORTEST_RAMP * 2 ** np.arange(max(0, np.log2(length / SHORTEST_RAMP) + 1))
+    spikes = np.unique(np.geomspace(1, length, 48).astype(int))
+    age = np.arange(1, length + 1)
+    templates = np.vstack(
+        [np.ones(length), np.minimum(age / ramps[:, None], 1), age <= spikes[:, None]]
+    )
+    shapes = np.array(["step", *["gradual"] * len(ramps), *["spike"] * len(spikes)])
+    return shapes, np.concatenate([[length], ramps, spikes]).astype(int), templates
+
+
+def _fit(series: Array, templates: Array, persistence: float) -> tuple[Array, Array, Array]:
+    """For each template and start: its size, the squares that it explains, and its own norm."""
+    length = len(series)
+    white, shapes = _whiten(series, persistence), _whiten(templates, persistence)
+    # Nothing precedes the first period, so its whole deviation is noise of the stationary size.
+    first = 1 - persistence**2
+    padded = 1 << (2 * length - 1).bit_length()
+    spectrum = np.fft.rfft(white, padded) * np.fft.rfft(shapes, padded).conj()
+    product = np.fft.irfft(spectrum, padded)[:, :length]
+    norm = np.cumsum(shapes**2, axis=1)[:, ::-1].copy()
+    product[:, 0] -= (1 - first) * white[0] * shapes[:, 0]
+    norm[:, 0] -= (1 - first) * shapes[:, 0] ** 2
+    return product / norm, product**2 / norm, norm
+
+
+def _whiten(series: Array, persistence: float) -> Array:
+    white = series.astype(float)
+    white[..., 1:] -= persistence * series[..., :-1]
+    return white
+
+
+def _persistence(left: Array) -> float:
+    return float(np.clip(left[1:] @ left[:-1] / (left @ left + 1e-12), 0, MOST_PERSISTENCE))

@@ -1,0 +1,40 @@
+"""How large a statistic gets by chance."""
+
+from math import asin, pi, sin, sqrt
+
+import numpy as np
+from scipy.special import chdtri, ndtri
+
+from driftgauge.arrays import Array
+
+
+def skewed_quantile(mean: float, variance: float, third: float, risk: Array) -> Array:
+    """Upper quantiles of the shifted chi-square with these three cumulants (Pearson, 1959)."""
+    if variance <= 0 or third <= 0:
+        return np.asarray(mean - ndtri(risk) * sqrt(max(variance, 0)))
+    scale = third / (4 * variance)
+    degrees = variance / (2 * scale**2)
+    return np.asarray(mean + scale * (chdtri(degrees, risk) - degrees))
+
+
+def chi_square_quantile(reference: Array, current: Array, risk: Array) -> Array:
+    """Upper quantiles of Pearson's statistic for independent rows, however thin the bins.
+
+    Each bin's cumulants are those of a squared, standardised binomial count.
+    """
+    totals = (reference + current)[reference + current > 0]
+    share = float(current.sum() / totals.sum())
+    imbalance = 1 / (share * (1 - share))
+    thin, very_thin = float((1 / totals).sum()), float((1.0 / totals / totals).sum())
+    degrees = len(totals) - 1
+    variance = 2 * degrees + (imbalance - 6) * thin
+    third = 8 * degrees + (22 * imbalance - 112) * thin
+    third += (imbalance**2 - 30 * imbalance + 120) * very_thin
+    return skewed_quantile(degrees, variance, third, risk)
+
+
+def share_quantile(share: float, reference: int, current: int, risk: Array) -> Array:
+    """Upper quantiles of a share among the current rows, given its value in the reference."""
+    angle = asin(sqrt((share * reference + 1) / (reference + 2)))
+    step = sqrt(1 / reference + 1 / current) / 2
+    return np.array([sin(min(angle - z * step, pi / 2)) ** 2 for z in ndtri(risk)])

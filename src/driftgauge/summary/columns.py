@@ -1,0 +1,131 @@
+"""The kernels that summarise one column of a block of rows."""
+
+import numpy as np
+from msgspec import Struct
+
+from driftgauge.arrays import Array
+from driftgauge.sources.cells import LARGEST, Cells, Column, LevelCells, NumberCells, read_cells
+from driftgauge.sources.table import Block
+from driftgauge.summary.bins import Bins, Distribution, LevelBins, NumberBins, count_bins
+from driftgauge.summary.levels import Levels
+from driftgauge.summary.numbers import Numbers
+
+
+class Tally(Struct, frozen=True):
+    """A column, period by period. For levels, `low` and `high` are bin numbers."""
+
+    rows: Array
+    counts: Array  # periods x bins
+    low: Array
+    high: Array
+    # Rows whose entity was seen before with a value, and those of them that repeat it.
+    followed: Array
+    repeats: Array
+    # Rows outside the baseline's range, or in the pooled bin.
+    outside: Array
+    # Sums of the compressed standard scores, and of their sizes.
+    centre: Array
+    spread: Array
+
+    @property
+    def present(self) -> Array:
+        return np.asarray(self.counts.sum(axis=1))
+
+    def merge(self, other: "Tally") -> "Tally":
+        combine = {"low": np.fmin, "high": np.fmax}
+        return Tally(
+            *(
+                combine.get(name, np.add)(getattr(self, name), getattr(other, name))
+                for name in self.__struct_fields__
+            )
+        )
+
+
+class ColumnSummary(Struct, frozen=True, tag=True):
+    """A column over one window: its distribution, its bin counts and, with time, its tally."""
+
+    values: Distribution
+    counts: Array
+    tally: Tally | None
+
+    def merge(self, other: "ColumnSummary") -> "ColumnSummary":
+        return ColumnSummary(
+            self.values.merge(other.values),  # type: ignore[arg-type]  # both are of one kind
+            self.counts + other.counts,
+            self.tally and other.tally and self.tally.merge(other.tally),
+        )
+
+
+def distribution(block: Block, column: Column) -> Distribution:
+    """The first pass over a baseline, from which its bins are set."""
+    return _distribution(read_cells(block.series(column.name), column, block.options))
+
+
+def summarise(
+    block: Block, column: Column, bins: Bins, known: Distribution | None = None
+) -> ColumnSummary:
+    """Count a block on the bins. `known` is its exact distribution, if that is at hand."""
+    if known is not None and not block.timed:
+        return ColumnSummary(known, count_bins(bins, known), None)
+    cells = read_cells(block.series(column.name), column, block.options)
+    values = _distribution(cells) if known is None else known
+    tally = _tally(block, cells, bins, values.present) if block.timed else None
+    return ColumnSummary(values, count_bins(bins, values), tally)
+
+
+def _distribution(cells: Cells) -> Distribution:
+    return Numbers.of(cells) if isinstance(cells, NumberCells) else Levels.of(cells)
+
+
+def _tally(block: Block, cells: Cells, bins: Bins, present: int) -> Tally:
+    periods = len(block.counts)
+    if isinstance(cells, LevelCells):
+        assert isinstance(bins, LevelBins)
+        values = bins.assign(cells)
+        identity = np.where(cells.codes < 0, np.nan, cells.codes) if block.successions else values
+    else:
+        identity = values = cells.values
+    followed, repeats = _repeats(block, identity)
+
+    period = block.period
+    if present < len(values):
+        keep = np.abs(values) < LARGEST
+        values, period = values[keep], period[keep]
+    keys = period * len(bins)
+    keys += bins.assign(values) if isinstance(bins, NumberBins) else values.astype(np.uint8)
+    counts = np.bincount(keys, minlength=periods * len(bins)).reshape(periods, len(bins))
+    sizes = counts.sum(axis=1)
+    filled = sizes > 0
+    starts = (np.cumsum(sizes) - sizes)[filled]
+
+    def per_period(operation: np.ufunc, row_values: Array, empty: float) -> Array:
+        result = np.full(periods, empty)
+        result[filled] = operation.reduceat(row_values, starts)
+        return result
+
+    low, high = per_period(np.minimum, values, np.nan), per_period(np.maximum, values, np.nan)
+    if isinstance(bins, LevelBins):
+        outside, centre, spread = counts[:, -1], np.zeros(periods), np.zeros(periods)
+    else:
+        beyond = (values < bins.low) | (values > bins.high)
+        outside = np.bincount(period[beyond], minlength=periods)
+        scores = bins.compress(values)
+        centre = per_period(np.add, scores, 0.0)
+        spread = per_period(np.add, np.abs(scores, out=scores), 0.0)
+    return Tally(block.counts, counts, low, high, followed, repeats, outside, centre, spread)
+
+
+def _repeats(block: Block, values: Array) -> tuple[Array, Array]:
+    periods = len(block.counts)
+    if block.successions is None:
+        return np.zeros(periods, np.int64), np.zeros(periods, np.int64)
+    later, earlier = block.successions
+    change = values[later]
+    with np.errstate(invalid="ignore", over="ignore"):
+        change -= values[earlier]
+    # Repeats and gaps are rare, so count them and not the rest.
+    repeats, gaps = (
+        np.bincount(block.period[later[rare]], minlength=periods)
+        for rare in (change == 0, np.isnan(change))
+    )
+    return np.diff(np.searchsorted(later, np.cumsum(block.counts)), prepend=0) - gaps, repeats

@@ -1,0 +1,55 @@
+"""A categorical column's distribution."""
+
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct, structs
+
+from driftgauge import limits
+from driftgauge.sources.cells import LevelCells
+
+
+class Levels(Struct, frozen=True, dict=True, tag=True):
+    """The rows at each level, commonest first."""
+
+    counts: dict[str, int]
+    missing: int
+    # Rows in rare levels whose names a snapshot did not keep.
+    unnamed: int = 0
+
+    @classmethod
+    def of(cls, cells: LevelCells) -> "Levels":
+        missing, *counts = np.bincount(cells.codes + 1, minlength=len(cells.levels) + 1).tolist()
+        return cls(_commonest_first(dict(zip(cells.levels, counts, strict=True))), missing)
+
+    @property
+    def exact(self) -> bool:
+        return self.unnamed == 0
+
+    @cached_property
+    def present(self) -> int:
+        return sum(self.counts.values()) + self.unnamed
+
+    @property
+    def rows(self) -> int:
+        return self.present + self.missing
+
+    def new_in(self, other: "Levels") -> dict[str, int]:
+        """The other side's levels that this side lacks, with their rows."""
+        return {level: rows for level, rows in other.counts.items() if level not in self.counts}
+
+    def keep(self, count: int) -> "Levels":
+        """Forget the names of all but the commonest levels."""
+        kept = dict(list(self.counts.items())[:count])
+        return structs.replace(self, counts=kept, unnamed=self.present - sum(kept.values()))
+
+    def merge(self, other: "Levels") -> "Levels":
+        counts = Counter(self.counts) + Counter(other.counts)
+        limits.enforce(len(counts), limits.LEVELS, "levels in a column", "--exclude it.")
+        return Levels(_commonest_first(counts), self.missing + other.missing)
+
+
+def _commonest_first(counts: dict[str, int]) -> dict[str, int]:
+    ordered = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
+    return {level: counts[level] for level in ordered if counts[level]}

@@ -1,0 +1,154 @@
+"""A numeric column's distribution: all its values in order, or a sketch of them."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct, structs
+
+from driftgauge.arrays import Array
+from driftgauge.sources.cells import LARGEST, NumberCells
+
+# Sketches are cut this finely while they are merged, so that repeated cuts lose little.
+MERGE_SLICES = 16_384
+# In a tail, each slice reaches this much further in than the last.
+TAIL_GROWTH = 1.15
+STRAY_EXAMPLES = 5
+_PERCENTILES = np.arange(1, 100) / 100
+
+
+class Numbers(Struct, frozen=True, dict=True, tag=True):
+    """Finite values in rising order. In a sketch, each is the mean of a slice of `weights` rows."""
+
+    values: Array
+    weights: Array | None
+    low: float
+    high: float
+    missing: int
+    infinite: int
+    stray: int
+    stray_examples: list[str]
+    # In a sketch, the most rows by which a rank can be off.
+    rank_error: float = 0.0
+    # In a sketch, the most that all the values together were moved.
+    value_error: float = 0.0
+
+    @classmethod
+    def of(cls, cells: NumberCells) -> "Numbers":
+        """Sort the cells. Every statistic reads this one order."""
+        ordered = np.sort(cells.values)
+        start, stop, end = np.searchsorted(ordered, [-LARGEST, LARGEST, np.nan]).tolist()
+        values, stray = ordered[start:stop], sum(cells.stray.values())
+        low, high = (float(values[0]), float(values[-1])) if len(values) else (np.inf, -np.inf)
+        examples = sorted(cells.stray, key=lambda text: (-cells.stray[text], text))
+        missing, infinite = len(ordered) - end - stray, end - len(values)
+        return cls(values, None, low, high, missing, infinite, stray, examples[:STRAY_EXAMPLES])
+
+    @property
+    def exact(self) -> bool:
+        return self.rank_error == 0
+
+    @cached_property
+    def ranks(self) -> Array:
+        """The rows before each value, and in all."""
+        weights = np.ones(len(self.values), np.int64) if self.weights is None else self.weights
+        return np.concatenate([[0], np.cumsum(weights)])
+
+    @cached_property
+    def present(self) -> int:
+        return len(self.values) if self.weights is None else int(self.ranks[-1])
+
+    @property
+    def rows(self) -> int:
+        return self.present + self.missing + self.infinite + self.stray
+
+    @cached_property
+    def mean(self) -> float:
+        if self.low == self.high:
+            return self.low
+        total = self.values.sum() if self.weights is None else self.values @ self.weights
+        return float(total) / self.present
+
+    @cached_property
+    def percentiles(self) -> Array:
+        """The values at the 1st to the 99th percentile."""
+        return self.at((_PERCENTILES * self.present).astype(np.int64))
+
+    @cached_property
+    def scale(self) -> float:
+        """A standard deviation that the outer 1% on each side cannot inflate. Never zero."""
+        spread = float(self.percentiles.std()) if np.ptp(self.percentiles) else 0.0
+        return spread or self.high - self.low or abs(self.low) or 1.0
+
+    def below(self, points: Array | float, side: Literal["left", "right"] = "left") -> Array:
+        """The rows under each point; with `side="right"`, at or under it."""
+        index = self.values.searchsorted(points, side)
+        return np.asarray(index if self.weights is None else self.ranks[index])
+
+    def at(self, ranks: Array) -> Array:
+        """The value of the row at each rank, counted from 0."""
+        index = ranks if self.weights is None else self.ranks.searchsorted(ranks, "right") - 1
+        return np.asarray(self.values[index])
+
+    def quantiles(self, shares: Array) -> Array:
+        """Quantiles by NumPy's default rule, to the last digit."""
+        position = shares * (self.present - 1)
+        rank = position.astype(np.int64)
+        lower, upper = self.at(rank), self.at(np.minimum(rank + 1, self.present - 1))
+        part, step = position - rank, upper - lower
+        return np.where(part < 0.5, lower + step * part, upper - step * (1 - part))
+
+    def outside(self, low: float, high: float) -> int:
+        """The rows strictly outside a range."""
+        return int(self.below(low) + self.present - self.below(high, "right"))
+
+    def sketch(self, slices: int = MERGE_SLICES) -> "Numbers":
+        """Reduce to about this many slices. Ties are never split, and heavy ones stay exact."""
+        if len(self.values) <= slices:
+            return self
+        marks = np.unique(self.at(_slice_ranks(self.present, slices)))
+        first, past = (self.values.searchsorted(marks, side) for side in ("left", "right"))
+        heavy = self.below(marks, "right") - self.below(marks) > max(1, self.present / slices / 8)
+        cuts = np.unique(np.concatenate([[0], first[heavy], past]))
+        weights = np.diff(cuts if self.weights is None else self.ranks[cuts])
+        weighted = self.values if self.weights is None else self.values * self.weights
+        lows, highs = self.values[cuts[:-1]], self.values[cuts[1:] - 1]
+        means = np.add.reduceat(weighted, cuts[:-1]) / weights
+        # Digits far below a slice's width say nothing, and would not compress.
+        grain = np.ldexp(1.0, np.maximum(np.frexp(highs - lows)[1] - 12, -600))
+        return structs.replace(
+            self,
+            values=np.clip(np.round(means / grain) * grain, lows, highs),
+            weights=weights,
+            rank_error=self.rank_error + float(weights[highs > lows].max(initial=0)),
+            value_error=self.value_error + float(weights @ (highs - lows)) / 2,
+        )
+
+    def merge(self, other: "Numbers") -> "Numbers":
+        """The sketch of both sets of rows."""
+        sides = (self.sketch(), other.sketch())
+        values = np.concatenate([side.values for side in sides])
+        order = np.argsort(values, kind="stable")
+        examples = Counter(self.stray_examples + other.stray_examples).most_common(STRAY_EXAMPLES)
+        merged = Numbers(
+            values[order],
+            np.concatenate([np.diff(side.ranks) for side in sides])[order],
+            min(self.low, other.low),
+            max(self.high, other.high),
+            self.missing + other.missing,
+            self.infinite + other.infinite,
+            self.stray + other.stray,
+            [text for text, _ in examples],
+            sum(side.rank_error for side in sides),
+            sum(side.value_error for side in sides),
+        )
+        return merged.sketch()
+
+
+def _slice_ranks(rows: int, slices: int) -> Array:
+    """Evenly spaced ranks, and ever closer ones towards both ends, where values spread out."""
+    even = np.linspace(0, rows - 1, slices + 1)
+    reach = rows / slices / (TAIL_GROWTH - 1)
+    tail = TAIL_GROWTH ** np.arange(max(0.0, np.log(reach) / np.log(TAIL_GROWTH)))
+    return np.concatenate([even, tail, rows - 1 - tail]).astype(np.int64)
