@@ -35,8 +35,9 @@ def test_old_figures_under_new_dates_are_stale(sqlite_store):
 @both_clocks
 @pytest.mark.parametrize("as_of", [None, day(0)])
 def test_a_rerun_on_the_same_day_adds_nothing(sqlite_store, timed, as_of):
-    for _ in range(2):
-        assert run(report(0, timed=timed), sqlite_store, as_of=as_of).status == "OK"
+    first, second = (run(report(0, timed=timed), sqlite_store, as_of=as_of) for _ in range(2))
+    assert (first.notes, second.status) == ([], "OK")
+    assert "replaces the stored run" in second.notes[0]
     assert runs(sqlite_store) == [(day(0) if timed or as_of else str(date.today()), "OK")]
 
 

@@ -53,11 +53,12 @@ def place(report: Report, options: Options, today: str, past: Sequence[Run]) -> 
     # Late outcomes and backfills are no sign of life, so they leave a stall after them in place.
     day = today if same is None else same.day if later or options.outcomes else max(same.day, today)
     replaces = [*filter(None, [same]), *_stalls(position, day, past)]
-    notes = [
-        f"Stored as a backfill: the history already reaches {run.date}, and later runs decide "
-        "which incidents are open."
-        for run in later[-1:]
-    ]
+    notes = []
+    if same:
+        hint = " To keep both, give each its own --as-of." if window.end is None else ""
+        notes.append(f"This replaces the stored run of {same.date}.{hint}")
+    elif later:
+        notes.append(f"Stored as a backfill: the history already reaches {later[-1].date}.")
     return Placement(position, day, False, replaces, _collapse(window, earlier), notes)
 
 
