@@ -1,0 +1,44 @@
+"""Which rows the alert table shows, and in what order."""
+
+from typing import NamedTuple
+
+from driftgauge.report import Report
+from driftgauge.result import SEVERITY, Check, Finding
+
+
+class Alerts(NamedTuple):
+    """The rows to show, and counts of the judged ones that were left out."""
+
+    rows: list[Check]
+    more_flagged: int
+    more_quiet: int
+
+    @property
+    def rest(self) -> str:
+        counts = {"more flagged": self.more_flagged, "not flagged": self.more_quiet}
+        told = " and ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        return f"Other checks: {told}." if told else ""
+
+
+def select(report: Report, most_flagged: int, most_quiet: int) -> Alerts:
+    """The flagged rows, worst first; then the quiet ones that a reader would ask about."""
+    quiet = [row for row in report.rows if row.status and not SEVERITY[row.status]]
+    asked = sorted(filter(_is_of_interest, quiet), key=_interest)[:most_quiet]
+    flagged = report.flagged[:most_flagged]
+    return Alerts([*flagged, *asked], len(report.flagged) - len(flagged), len(quiet) - len(asked))
+
+
+def faults(report: Report) -> list[Finding]:
+    return sorted(report.findings, key=lambda finding: -SEVERITY[finding.status])
+
+
+def _is_of_interest(row: Check) -> bool:
+    headline = row.metric == "psi" or (row.role == "performance" and row.metric != "level")
+    return row.segment is None and (headline or bool(SEVERITY[row.fixed_status]))
+
+
+def _interest(row: Check) -> tuple[int, int, float]:
+    """Performance, the score, then what the convention would flag, then the largest PSI."""
+    if row.role in ("performance", "score"):
+        return int(row.role == "score"), 0, 0.0
+    return 2, -SEVERITY[row.fixed_status], -(row.value or 0.0)

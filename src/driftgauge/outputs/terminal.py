@@ -1,0 +1,204 @@
+"""The summary in a terminal, or in the mail that cron sends."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from driftgauge.explain.separation import Adversarial
+from driftgauge.outputs import alerts, briefs, verdict, words
+from driftgauge.report import Report
+from driftgauge.result import SEVERITY, Check
+
+if TYPE_CHECKING:
+    from driftgauge.record.history import History
+
+MOST_FLAGGED = 25
+MOST_QUIET = 8
+MOST_LISTED = 20
+NAME_WIDTH = 60
+STYLES = {
+    "OK": "green",
+    "WATCH": "bold yellow",
+    "ALERT": "bold red",
+    "BROKEN": "bold magenta",
+    "UNKNOWN": "yellow",
+    "PENDING": "cyan",
+}
+NUMBERS = ("Baseline", "Current", "Watch", "Alert", "Rows", "Runs", "Fall in AUC")
+STATUSES = ("Status", "Fixed", "Performance")
+
+Cells = Sequence[str | Text]
+
+
+def show(result: Report | Adversarial | History, console: Console) -> None:
+    """Print the verdict, then what lies behind it, worst first."""
+    page = _Blocks(console.encoding)
+    if isinstance(result, Report):
+        blocks = page.report(result)
+    elif isinstance(result, Adversarial):
+        blocks = page.adversarial(result)
+    else:
+        blocks = page.history(result)
+    with console.capture() as captured:
+        for block in blocks:
+            console.print(block)
+    # Tables pad their lines, which a mail reader would wrap.
+    console.file.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+
+
+class _Blocks:
+    """Builds what is printed. All text passes through `text`, and so is never read as markup."""
+
+    def __init__(self, encoding: str) -> None:
+        self.encoding = encoding
+
+    def text(self, text: str | Text, style: str = "") -> Text:
+        if isinstance(text, Text):
+            return text
+        encoded = words.plain(text).encode(self.encoding, "backslashreplace")
+        return Text(encoded.decode(self.encoding), style)
+
+    def table(self, rows: Iterable[Cells], headers: Sequence[str] = ()) -> Table:
+        gap = 1 if len(headers) > 5 else 2
+        table = Table(box=None, padding=(0, gap, 0, 0), pad_edge=False, show_header=bool(headers))
+        cells = [[self.text(cell) for cell in row] for row in rows]
+        for header in headers or [""] * len(cells[0]):
+            table.add_column(
+                header,
+                justify="right" if header in NUMBERS else "left",
+                no_wrap=header in (*NUMBERS, *STATUSES),
+                overflow="fold",
+            )
+        for row in cells:
+            table.add_row(*row)
+        return table
+
+    def section(
+        self, title: str, rows: Sequence[Cells], headers: Sequence[str] = (), most: int = 0
+    ) -> Iterator[RenderableType]:
+        if rows:
+            yield Text(f"\n{title}" if title else "", "bold")
+            yield self.table(rows[: most or None], headers)
+            if 0 < most < len(rows):
+                yield Text(f"And {len(rows) - most:,} more: --json has them all.", "dim")
+
+    def bullets(self, title: str, lines: Iterable[str]) -> Iterator[RenderableType]:
+        return self.section(title, [("-", line) for line in lines], most=MOST_LISTED)
+
+    def lead(self, found: verdict.Verdict) -> Iterator[RenderableType]:
+        label = _status(found.status) if found.status else Text(found.action, "bold")
+        yield Text.assemble(label, ": ", self.text(found.headline, "bold"))
+        yield from self.section("", [*found.facts, *(("Caution", each) for each in found.caveats)])
+        parts = [(part.title, _status(part.status), part.text) for part in found.parts]
+        yield from self.section("", parts)
+
+    def report(self, report: Report) -> Iterator[RenderableType]:
+        yield from self.lead(verdict.of_report(report))
+        faults = [
+            (_status(fault.status), f"{words.metric(fault.problem)}: {fault.message}")
+            for fault in alerts.faults(report)
+        ]
+        yield from self.section("Feed faults", faults, most=MOST_FLAGGED)
+        windows = [
+            (name.title(), words.span(window.start, window.end), words.size(window))
+            for name, window in report.windows.items()
+        ]
+        yield from self.section("Windows", windows)
+        yield from self._checks(report)
+        told = {fault.message for fault in report.findings}
+        yield from self.bullets(
+            "Diagnosis", (e for e in report.diagnosis.evidence if e not in told)
+        )
+        source = [f"{words.capital(words.metric(k))}: {v}" for k, v in report.source.items()]
+        yield from self.bullets("Notes", [*report.notes, *source])
+        yield from self.bullets("Notifications not delivered", report.undelivered)
+
+    def _checks(self, report: Report) -> Iterator[RenderableType]:
+        chosen = alerts.select(report, MOST_FLAGGED, MOST_QUIET)
+        rows = [
+            (
+                _status(row.status),
+                _label(row),
+                *words.figures(row),
+                _status(row.fixed_status),
+                words.stamp(row.onset.at) if row.onset else "",
+            )
+            for row in chosen.rows
+        ]
+        headers = ["Status", "Check", "Baseline", "Current", "Watch", "Alert", "Fixed", "Onset"]
+        width = len(headers) - (not any(row.onset for row in chosen.rows))
+        title = f"Checks ({report.policy} policy)"
+        yield from self.section(title, [row[:width] for row in rows], headers[:width])
+        if chosen.rest:
+            yield Text(f"{chosen.rest} --html and --json have more.", "dim")
+        # Rows that were withheld share one reason.
+        reasons: dict[str, list[str]] = {}
+        for row in chosen.rows:
+            if row.reason and row.status != "BROKEN" and (row.status != "OK" or _excused(row)):
+                capped = " Not a key feature, so it counts as WATCH."
+                reason = row.reason + (capped if report.weigh(row) != row.status else "")
+                reasons.setdefault(reason, []).append(_subject(row))
+        lines = [f"{words.listed(list(dict.fromkeys(who)))}: {why}" for why, who in reasons.items()]
+        yield from self.section("Reasons", [("-", line) for line in lines])
+
+    def adversarial(self, result: Adversarial) -> Iterator[RenderableType]:
+        yield from self.lead(briefs.of_adversarial(result))
+        rows = [
+            (words.short(e["feature"], NAME_WIDTH), f"{e['value']:.3f}") for e in result.importance
+        ]
+        headers = ("Feature shuffled", "Fall in AUC")
+        yield from self.section("What tells them apart", rows, headers, MOST_LISTED)
+        yield from self.bullets("Notes", result.notes)
+
+    def history(self, history: History) -> Iterator[RenderableType]:
+        yield from self.lead(briefs.of_history(history))
+        for (name,), runs in history.runs.group_by("name", maintain_order=True):
+            model = self.text(words.short(name, NAME_WIDTH)).plain
+            incidents = [
+                (
+                    _status(each["status"]),
+                    words.short(each["subject"], NAME_WIDTH),
+                    words.stamp(each["opened"]),
+                    words.stamp(each["resolved"]) if each["resolved"] else "still open",
+                    f"{each['runs']:,}",
+                    words.metric(each["cause"]),
+                )
+                for each in briefs.incidents_of(history, name)
+            ]
+            headers = ["Status", "Subject", "Opened", "Resolved", "Runs", "Cause"]
+            yield from self.section(f"Incidents of {model}", incidents, headers, MOST_LISTED)
+            rows = [
+                (
+                    _status(run["status"]),
+                    words.stamp(run["date"]),
+                    words.NOTHING if run["rows"] is None else f"{run['rows']:,}",
+                    _status(run["performance"]),
+                    words.listed([words.short(each, NAME_WIDTH) for each in run["flagged"]]),
+                )
+                for run in runs.reverse().iter_rows(named=True)
+            ]
+            headers = ["Status", "Date", "Rows", "Performance", "Flagged"]
+            yield from self.section(f"Runs of {model}, latest first", rows, headers, MOST_LISTED)
+
+
+def _status(status: str | None) -> Text:
+    return Text(status, STYLES[status]) if status else Text(words.NOTHING)
+
+
+def _excused(row: Check) -> bool:
+    """Whether the convention would flag a row that is OK."""
+    return bool(SEVERITY[row.fixed_status])
+
+
+def _subject(row: Check) -> str:
+    segment = "" if row.segment is None else f" in {words.short(row.segment, NAME_WIDTH)}"
+    return words.short(row.subject, NAME_WIDTH) + segment
+
+
+def _label(row: Check) -> str:
+    return f"{_subject(row)}: {words.metric(row.metric)}"

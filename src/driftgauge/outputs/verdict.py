@@ -1,0 +1,204 @@
+"""A result in a few plain sentences: what the terminal and the page lead with."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from driftgauge.outputs import words
+from driftgauge.report import Report
+from driftgauge.result import HIGHER_IS_BETTER, SEVERITY, Check, Finding, Status, worst
+from driftgauge.wording import plural
+
+ACTIONS: dict[Status, str] = {
+    "OK": "No action needed",
+    "WATCH": "Keep an eye on it",
+    "ALERT": "Action needed",
+    "BROKEN": "Fix the data first",
+}
+NAME_IN_SENTENCE = 40
+
+
+class Part(NamedTuple):
+    """How one side of the model stands: the feed, the features, the score or performance."""
+
+    title: str
+    status: Status
+    text: str
+    # What the headline says of it, if it is what sets the status.
+    clause: str = ""
+
+
+class Verdict(NamedTuple):
+    """The answer, labelled facts that go with it, and what it cannot vouch for."""
+
+    status: Status | None
+    action: str
+    headline: str
+    facts: Sequence[tuple[str, str]] = ()
+    parts: Sequence[Part] = ()
+    caveats: Sequence[str] = ()
+
+
+def of_report(report: Report) -> Verdict:
+    parts = _parts(report)
+    action = ACTIONS[report.status]
+    if report.status != "OK":
+        deciding = [part for part in parts if SEVERITY[part.status] == SEVERITY[report.status]]
+        # A broken column is the feed's fault, and is told once.
+        told = deciding[:1] if report.status == "BROKEN" else deciding
+        headline = words.listed([part.clause for part in told], len(told))
+    elif doubt := _doubt(report):
+        action, headline = "No alert", f"nothing has moved beyond its bounds, but {doubt}"
+    else:
+        headline = "the feed is sound, and nothing has moved beyond its bounds"
+    headline = f"{words.capital(headline)}."
+    return Verdict(report.status, action, headline, _facts(report), parts, _caveats(report))
+
+
+def status_of(report: Report, checks: Sequence[Check]) -> Status:
+    """The status of some rows, in which UNKNOWN and PENDING keep their own names."""
+    statuses = {report.weigh(check) for check in checks}
+    order: tuple[Status, ...] = ("BROKEN", "ALERT", "WATCH", "UNKNOWN", "PENDING", "OK")
+    return next((status for status in order if status in statuses), "UNKNOWN")
+
+
+def _facts(report: Report) -> list[tuple[str, str]]:
+    diagnosis, facts = report.diagnosis, []
+    if diagnosis.cause != "none":
+        also = [words.CAUSES[cause] for cause in diagnosis.also]
+        facts.append(("Cause", ". Also: ".join([words.CAUSES[diagnosis.cause], *also]) + "."))
+    dated = next((check for check in report.flagged if check.onset), None)
+    if dated and dated.onset and report.status != "BROKEN":
+        what = _name(dated.subject)
+        if dated.role == "performance":
+            what = "Performance" if dated.metric == "level" else words.metric(dated.metric)
+        facts.append(("Onset", f"{what} {words.onset(dated.onset)}."))
+    if diagnosis.cause != "none" or report.status != "OK":
+        facts.append(("Response", diagnosis.response))
+    return facts
+
+
+def _performance_rows(report: Report) -> list[Check]:
+    """The whole model's judged rows, its main metric first."""
+    rows = (row for row in report.rows if row.role == "performance")
+    return [row for row in rows if row.status and row.segment is None]
+
+
+def _doubt(report: Report) -> str | None:
+    rows = _performance_rows(report)
+    if any(row.status == "PENDING" for row in rows):
+        return "performance is not known yet"
+    if rows and rows[0].detectable is not None:
+        return "performance is too noisy to vouch for"
+    return None
+
+
+def _caveats(report: Report) -> list[str]:
+    return [
+        f"{words.capital(words.metric(row.metric))} is too noisy to show even a large decay: "
+        f"the smallest that it could show is {words.figure(row.detectable)}."
+        for row in _performance_rows(report)
+        if row.detectable is not None
+    ]
+
+
+def _parts(report: Report) -> list[Part]:
+    judged = [*report.flagged, *(row for row in report.rows if row.status in ("OK", "PENDING"))]
+    whole = [row for row in judged if row.segment is None]
+    parts = [_feed(report.findings)]
+    if features := [row for row in whole if row.role in ("feature", "joint")]:
+        parts.append(_features(report, features))
+    for role in ("score", "outcome"):
+        if rows := [row for row in whole if row.role == role]:
+            parts.append(_column(report, rows))
+    if rows := [row for row in whole if row.role == "performance"]:
+        parts.append(_performance(report, rows))
+    if rows := [row for row in judged if row.segment is not None]:
+        parts.append(_segments(report, rows))
+    return parts
+
+
+def _feed(findings: Sequence[Finding]) -> Part:
+    if not findings:
+        return Part("Feed", "OK", "No fault found")
+    status = worst(finding.status for finding in findings)
+    gravest = [finding for finding in findings if finding.status == status]
+    columns = [_name(name) for name in dict.fromkeys(each.column for each in gravest) if name]
+    problems = list(dict.fromkeys(words.metric(each.problem) for each in findings))
+    where = f" in {words.listed(columns)}" if columns else ""
+    clause = f"the data feed {'is broken' if status == 'BROKEN' else 'needs a look'}{where}"
+    text = f"{plural(len(findings), 'fault')}: {words.listed(problems)}"
+    return Part("Feed", status, text, clause)
+
+
+def _features(report: Report, rows: list[Check]) -> Part:
+    # A broken column is the feed's concern, and says nothing of the others.
+    sound = [row for row in rows if row.status != "BROKEN"] or rows
+    status = status_of(report, sound)
+    single = [row for row in sound if row.role == "feature"]
+    total = len({row.subject for row in single})
+    names = _subjects([row for row in single if report.weigh(row) == status])
+    count = f"{len(names):,} of {plural(total, 'feature')}"
+    if status == "OK":
+        which = "" if len(sound) == len(rows) else "sound "
+        return Part("Features", status, f"{plural(total, f'{which}feature')} within bounds")
+    if not names:
+        text = "the features have changed in combination, though no single one stands out"
+        return Part("Features", status, "Changed in combination", text)
+    verb = "has" if len(names) == 1 else "have"
+    did = {"ALERT": f"{verb} drifted", "WATCH": f"{verb} moved"}.get(status, "could not be judged")
+    text = f"{len(names):,} of {total:,}: {words.listed(names)}"
+    if status == "ALERT":
+        watched = set(_subjects([row for row in single if SEVERITY[row.status]])) - set(names)
+        text += f"; {len(watched):,} to watch" if watched else ""
+    return Part("Features", status, text, f"{count} {did}")
+
+
+def _column(report: Report, rows: list[Check]) -> Part:
+    status, role = status_of(report, rows), rows[0].role
+    lead = next((row for row in rows if row.metric == "psi" and row.status == status), rows[0])
+    if lead.value is None:
+        return Part(role.title(), status, "Not measured", f"the {role} could not be judged")
+    text = f"{words.capital(words.metric(lead.metric))} {words.figures(lead)[1]}"
+    if lead.metric == "level":
+        text = f"Level moved by {words.figures(lead)[1]}"
+    elif lead.metric == "psi_vs_reference":
+        text = f"PSI {words.figures(lead)[1]} against the reference"
+    subject = "the model's scores" if role == "score" else "the outcomes"
+    return Part(role.title(), status, text, f"{subject} have shifted")
+
+
+def _performance(report: Report, rows: list[Check]) -> Part:
+    status = status_of(report, rows)
+    lead = next((row for row in _performance_rows(report) if row.status == status), rows[0])
+    if status == "PENDING":
+        return Part("Performance", status, "Waiting for outcomes")
+    if status == "UNKNOWN" or lead.value is None:
+        return Part("Performance", status, "Not judged", "performance could not be judged")
+    if lead.metric == "level":
+        return Part("Performance", status, "A sharp fall", "performance fell sharply")
+    baseline, value, *_ = words.figures(lead)
+    text = f"{words.capital(words.metric(lead.metric))} {value}, from {baseline}"
+    if lead.detectable is not None:
+        text += "; too noisy to vouch for"
+    moved = "fallen" if lead.metric in HIGHER_IS_BETTER else "worsened"
+    return Part("Performance", status, text, f"performance has {moved}")
+
+
+def _segments(report: Report, rows: list[Check]) -> Part:
+    status = status_of(report, [row for row in rows if row.status != "PENDING"] or rows)
+    total = plural(len({row.segment for row in rows}), "segment")
+    if not SEVERITY[status]:
+        return Part("Segments", status, f"{total}, none flagged")
+    found = dict.fromkeys(row.segment for row in rows if report.weigh(row) == status)
+    names = [_name(segment or "") for segment in found]
+    did = "could not be judged" if status == "UNKNOWN" else "changed"
+    text = f"{len(names):,} of {total}: {words.listed(names)}"
+    return Part("Segments", status, text, f"{len(names):,} of {total} {did}")
+
+
+def _subjects(rows: Sequence[Check]) -> list[str]:
+    return [_name(subject) for subject in dict.fromkeys(row.subject for row in rows)]
+
+
+def _name(name: str) -> str:
+    return words.short(name, NAME_IN_SENTENCE)

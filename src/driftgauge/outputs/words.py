@@ -1,0 +1,114 @@
+"""How names, figures and dates are written, alike in every output."""
+
+import re
+from collections.abc import Sequence
+
+from driftgauge.result import Cause, Check, Onset, Stamp, Window
+from driftgauge.wording import percent, plural
+
+NOTHING = "-"
+LONGEST_NAME = 100
+METRICS = {
+    "psi": "PSI",
+    "psi_vs_reference": "PSI vs reference",
+    "ks": "KS",
+    "chi_square": "chi-square",
+    "wasserstein": "Wasserstein",
+    "jensen_shannon": "Jensen-Shannon",
+    "ic": "IC",
+    "mse": "MSE",
+    "mae": "MAE",
+    "auc": "AUC",
+    "brier": "Brier score",
+}
+SHARES = ("missing_rate", "out_of_range", "coverage")
+CAUSES: dict[Cause, str] = {
+    "none": "None found",
+    "broken_feed": "A fault in the data feed",
+    "split_artefact": "A feature gives away the split (split artefact)",
+    "covariate_shift": "The inputs have changed (covariate shift)",
+    "prior_shift": "The outcome's rate has changed (prior shift)",
+    "concept_drift": "The same inputs now lead to other outcomes (concept drift)",
+    "undetermined": "Not determined",
+}
+# Control characters, and those that break a line, turn its direction or are not valid XML.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def plain(text: str) -> str:
+    """The text, with anything that could steer a terminal or a line spelt out as an escape."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def short(name: str, most: int = LONGEST_NAME) -> str:
+    """A name cut in the middle, since long names tend to differ at their ends."""
+    name = plain(name)
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[-((most - 1) // 2) :]}"
+
+
+def listed(items: Sequence[str], most: int = 3) -> str:
+    """Such as "a, b and c", or "a, b, c and 4 more"."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def metric(name: str) -> str:
+    return METRICS.get(name, name.replace("_", " "))
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    """A number that fits a narrow column."""
+    if value is None:
+        return NOTHING
+    if 10 ** (digits - 1) <= abs(value) < 10 ** (digits + 3):
+        return f"{value:,.0f}"
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}")
+
+
+def figures(check: Check) -> list[str]:
+    """A row's baseline, value and bounds, with the digits that it takes to tell them apart."""
+    values = [check.baseline, check.value, check.watch, check.alert]
+    if check.metric in SHARES:
+        texts = [NOTHING if value is None else percent(value) for value in values]
+    else:
+        tries = ([figure(value, digits) for value in values] for digits in (3, 4, 5))
+        distinct = (texts for texts in tries if len(set(texts)) == len(set(values)))
+        texts = next(distinct, [figure(value) for value in values])
+    if check.error_bound and check.value is not None:
+        texts[1] = f"~{texts[1]}"
+    return texts
+
+
+def stamp(at: Stamp | None) -> str:
+    """A period's number, or its date and as much of its time as is not zero."""
+    if at is None:
+        return NOTHING
+    return re.sub(r"(?<=T\d\d:\d\d):00(?![.\d])", "", str(at)).replace("T", " ")
+
+
+def span(start: Stamp | None, end: Stamp | None) -> str:
+    if start is None:
+        return ""
+    return stamp(start) if start == end else f"{stamp(start)} to {stamp(end)}"
+
+
+def size(window: Window) -> str:
+    periods = f" in {plural(window.periods, 'period')}" if window.periods else ""
+    return plural(window.rows, "row") + periods
+
+
+def onset(change: Onset) -> str:
+    """When a change began, to follow a name."""
+    at = f"period {change.at}" if isinstance(change.at, int) else stamp(change.at)
+    if change.shape == "spike":
+        return f"spiked from {at}" + (f" to {stamp(change.until)}" if change.until else "")
+    began = "began to move" if change.shape == "gradual" else "changed"
+    if change.earliest == change.latest:
+        return f"{began} at {at}"
+    return f"{began} around {at} (90% interval: {span(change.earliest, change.latest)})"
