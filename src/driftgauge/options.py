@@ -192,6 +192,12 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         str | None, _about("History", "The date of a run with no time column. Default: today.")
     ] = None
 
+    def picks(self, column: str) -> bool:
+        """Whether a column with no role of its own is taken as a feature."""
+        if column in (self.time, self.entity, self.id) or column in self.exclude:
+            return False
+        return not self.features or column in self.features or column in self.key
+
     def for_column(self, column: str) -> "Options":
         """These options, with the bounds that were set for one column."""
         if column not in self.bounds:

@@ -14,6 +14,7 @@ from msgspec import Struct
 from scipy.special import stdtrit
 
 from driftgauge.arrays import Array
+from driftgauge.stats.runs import despike, rolling_mean
 
 # Under this many periods, ordinary variation cannot be learnt.
 FEWEST_PERIODS = 20
@@ -115,31 +116,12 @@ def residuals(totals: Array, weights: Array) -> Array:
     )
 
 
-def despike(series: Array) -> Array:
-    """A running median of three, which drops single odd periods and keeps steps."""
-    if series.shape[-1] < 3:
-        return series
-    before, here, after = series[..., :-2], series[..., 1:-1], series[..., 2:]
-    middle = np.clip(here, np.minimum(before, after), np.maximum(before, after))
-    return np.concatenate([middle[..., :1], middle, middle[..., -1:]], axis=-1)
-
-
-def rolling_sum(series: Array, length: int) -> Array:
-    """The sum over each run of this many periods."""
-    sums = np.cumsum(series, axis=-1)
-    runs = sums[..., length - 1 :].copy()
-    runs[..., 1:] -= sums[..., :-length]
-    return runs
-
-
 def _rolling(piece: Array) -> tuple[Array, Array]:
     variance, extreme = np.zeros((2, len(piece), len(STRETCHES)))
     smooth = despike(piece)
-    for place, length in enumerate(STRETCHES[STRETCHES <= piece.shape[1]]):
-        variance[:, place] = ((rolling_sum(piece, length) / length) ** 2).mean(axis=1)
-        extreme[:, place] = (
-            np.abs(rolling_sum(smooth if place else piece, length)).max(axis=1) / length
-        )
+    for place, length in enumerate(STRETCHES[piece.shape[1] >= STRETCHES]):
+        variance[:, place] = (rolling_mean(piece, length) ** 2).mean(axis=1)
+        extreme[:, place] = np.abs(rolling_mean(smooth if place else piece, length)).max(axis=1)
     return variance, extreme
 
 

@@ -26,6 +26,8 @@ class Axis:
     stamps: pl.Series | None = None
     period: str | None = None
     unstamped: int = 0
+    # Whether some period holds more than one stamp.
+    bucketed: bool = False
 
     @property
     def timed(self) -> bool:
@@ -34,6 +36,10 @@ class Axis:
     @property
     def dated(self) -> bool:
         return self.stamps is not None and self.stamps.dtype.is_temporal()
+
+    @property
+    def daily(self) -> bool:
+        return self.stamps is not None and self.stamps.dtype == pl.Date
 
     @property
     def whole(self) -> range:
@@ -87,11 +93,13 @@ def build_axis(counts: pl.DataFrame, period: str | None, has_entity: bool) -> Ax
     unstamped = int(counts.filter(pl.col("stamp").is_null())["rows"].sum())
     counts = counts.drop_nulls()
     stamps = counts["stamp"]
-    if period:
+    if not len(stamps):
+        period = None
+    elif period:
         if not stamps.dtype.is_temporal():
-            raise InputError("--period needs dates, and the time column holds numbers.")
+            raise InputError("--period and a dated reference need dates, and time is numbered.")
         period = "{}{}".format(*parse_duration(period, "--period"))
-    elif stamps.dtype == pl.Datetime and len(stamps):
+    elif stamps.dtype == pl.Datetime:
         if (stamps.dt.truncate("1d") == stamps).all():
             period = "1d"
         elif not (has_entity and counts["rows"].sum() >= 2 * stamps.n_unique()):
@@ -100,7 +108,8 @@ def build_axis(counts: pl.DataFrame, period: str | None, has_entity: bool) -> Ax
         counts.with_columns(_bucketed(stamps, period)).group_by("stamp").sum().sort("stamp")
     ).rechunk()
     limits.enforce(len(periods), limits.PERIODS, "periods", "Bucket them with --period.")
-    return Axis(periods["rows"].to_numpy(), periods["stamp"], period, unstamped)
+    bucketed = len(periods) < len(counts)
+    return Axis(periods["rows"].to_numpy(), periods["stamp"], period, unstamped, bucketed)
 
 
 def _event_period(stamps: pl.Series) -> str:

@@ -51,7 +51,7 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
     for series in reference:
         name, twin = series.name, live_columns.get(series.name, series)
         role = {options.score: "score", options.outcome: "outcome"}.get(name, "feature")
-        if role == "feature" and not _is_candidate(name, options):
+        if role == "feature" and not options.picks(name):
             continue
         witnesses[name] = witness = series if _has_cells(series) else twin
         kind, width = kind_of(witness, options, name in options.categorical)
@@ -79,12 +79,6 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
     if not columns:
         raise InputError("There is no column to judge. Name dates or ids with --features.")
     return Layout(list(columns.values()), unjudged, model)
-
-
-def _is_candidate(name: str, options: Options) -> bool:
-    if name in (options.time, options.entity, options.id) or name in options.exclude:
-        return False
-    return not options.features or name in options.features or name in options.key
 
 
 def _has_cells(series: pl.Series) -> bool:

@@ -1,6 +1,7 @@
 """A table that runs summary kernels over spans of its periods, and the in-memory one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
@@ -22,13 +23,13 @@ class Block:
     def __init__(
         self, source: "Rows", rows: slice, counts: Array, options: Options, timed: bool
     ) -> None:
-        self._source, self._rows = source, rows
+        self._source, self.rows = source, rows
         self.counts = counts  # rows in each period of the span
         self.options = options
         self.timed = timed
 
     def __len__(self) -> int:
-        return int(self._rows.stop - self._rows.start)
+        return int(self.rows.stop - self.rows.start)
 
     def __contains__(self, name: str | None) -> bool:
         return name in self._source.columns
@@ -37,10 +38,10 @@ class Block:
         """One column; all null if the table lacks it."""
         if name not in self:
             return pl.Series(name, dtype=pl.Null).extend_constant(None, len(self))
-        return self._source.take(self._source.columns[name], self._rows)
+        return self._source.take(self._source.columns[name], self.rows)
 
     def frame(self) -> pl.DataFrame:
-        return self._source.take(self._source.frame, self._rows)
+        return self._source.take(self._source.frame, self.rows)
 
     @cached_property
     def period(self) -> Array:
@@ -82,10 +83,11 @@ class Part(Protocol):
 
 
 class Job(NamedTuple):
-    """A kernel, and the periods that it summarises."""
+    """A kernel, the periods that it summarises, and the columns that it reads beside the keys."""
 
     span: range
     kernel: Callable[[Block], Any]
+    columns: Sequence[str] = ()
 
 
 class Table(Protocol):
@@ -93,6 +95,7 @@ class Table(Protocol):
 
     axis: Axis
     schema: pl.Schema
+    in_memory: bool
 
     def collect(self, jobs: Sequence[Job]) -> list[Any]:
         """Each job's summary, from one pass over the rows."""
@@ -100,8 +103,8 @@ class Table(Protocol):
     def batches(self, items: Sequence[Item]) -> list[Sequence[Item]]:
         """How to group work into passes: apart where a pass is free, together where it is not."""
 
-    def excerpts(self, spans: Sequence[range]) -> list["MemoryTable"]:
-        """For each span, a table in memory on the same axis: all its rows, or a bounded sample."""
+    def excerpt(self, spans: Sequence[range]) -> "MemoryTable":
+        """A table in memory on the same periods, with all or a bounded sample of each span."""
 
 
 class Rows:
@@ -135,10 +138,13 @@ class Rows:
 class MemoryTable:
     """A table that fits in memory, so that every figure is exact."""
 
+    in_memory = True
+
     def __init__(self, frame: pl.DataFrame, options: Options, axis: Axis | None = None) -> None:
         self.schema = frame.schema
-        self.axis = axis or _axis_of(frame, options)
-        self.rows = Rows(frame, self.axis, options)
+        axis = axis or _axis_of(frame, options)
+        self.rows = Rows(frame, axis, options)
+        self.axis = replace(axis, rows=self.rows.counts)
         self._blocks: dict[range, Block] = {}
 
     def block(self, span: range) -> Block:
@@ -152,8 +158,8 @@ class MemoryTable:
     def batches(self, items: Sequence[Item]) -> list[Sequence[Item]]:
         return [[item] for item in items]
 
-    def excerpts(self, spans: Sequence[range]) -> list["MemoryTable"]:
-        return [self] * len(spans)
+    def excerpt(self, spans: Sequence[range]) -> "MemoryTable":
+        return self
 
 
 def _axis_of(frame: pl.DataFrame, options: Options) -> Axis:

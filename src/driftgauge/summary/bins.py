@@ -12,6 +12,8 @@ from driftgauge.summary.numbers import Numbers
 
 BINS = 10
 KEPT_LEVELS = 100
+# Compressed scores are close to linear within this many standard deviations.
+LINEAR_REACH = 4.0
 POOLED = "(other or new)"
 _DECILES = np.arange(1, BINS) / BINS
 
@@ -70,8 +72,14 @@ class NumberBins(Struct, frozen=True, tag=True):
     def compress(self, values: Array) -> Array:
         """Standard scores whose tails grow only as a logarithm, so that outliers cannot rule."""
         scores = values - self.centre
-        scores /= max(self.scale, 1e-200)
-        return np.asarray(np.arcsinh(scores, out=scores))
+        scores /= LINEAR_REACH * max(self.scale, 1e-200)
+        np.arcsinh(scores, out=scores)
+        scores *= LINEAR_REACH
+        return scores
+
+    def expand(self, score: float) -> float:
+        """The distance from the centre, in the column's own units, of a compressed score."""
+        return float(self.scale * LINEAR_REACH * np.sinh(np.clip(score / LINEAR_REACH, -400, 400)))
 
 
 def _distinct_texts(edges: list[float], distinct: int) -> list[str]:

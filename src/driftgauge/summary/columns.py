@@ -58,7 +58,7 @@ class ColumnSummary(Struct, frozen=True, tag=True):
 
 def distribution(block: Block, column: Column) -> Distribution:
     """The first pass over a baseline, from which its bins are set."""
-    return _distribution(read_cells(block.series(column.name), column, block.options))
+    return distribution_of(read_cells(block.series(column.name), column, block.options))
 
 
 def summarise(
@@ -68,12 +68,12 @@ def summarise(
     if known is not None and not block.timed:
         return ColumnSummary(known, count_bins(bins, known), None)
     cells = read_cells(block.series(column.name), column, block.options)
-    values = _distribution(cells) if known is None else known
+    values = distribution_of(cells) if known is None else known
     tally = _tally(block, cells, bins, values.present) if block.timed else None
     return ColumnSummary(values, count_bins(bins, values), tally)
 
 
-def _distribution(cells: Cells) -> Distribution:
+def distribution_of(cells: Cells) -> Distribution:
     return Numbers.of(cells) if isinstance(cells, NumberCells) else Levels.of(cells)
 
 

@@ -1,0 +1,5 @@
+"""`python -m driftgauge`."""
+
+from driftgauge.cli import main
+
+main()

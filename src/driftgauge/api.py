@@ -1,0 +1,115 @@
+"""The public functions. Each takes the options of `driftgauge.options` as keywords."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from driftgauge.baseline.reference import RowsReference
+from driftgauge.baseline.snapshot import Snapshot, take_snapshot
+from driftgauge.errors import InputError, UnreadableError
+from driftgauge.explain.responses import broken_feed
+from driftgauge.feed.table import check_size
+from driftgauge.options import Options, resolve
+from driftgauge.outputs.save import check_destinations, write_outputs
+from driftgauge.pipeline.handover import check_row_files, hand_over, write_study_weights
+from driftgauge.pipeline.prepare import layout_of, prepare_compare, prepare_monitor
+from driftgauge.pipeline.run import run
+from driftgauge.pipeline.study import Study
+from driftgauge.report import Report
+from driftgauge.result import Finding
+from driftgauge.sources.names import bind
+from driftgauge.sources.opening import Source
+
+if TYPE_CHECKING:
+    from driftgauge.explain.separation import Adversarial
+    from driftgauge.record.history import History
+
+
+def compare(reference: Any, current: Any, **options: Any) -> Report:
+    """Check a table against a reference table or a snapshot.
+
+    Tables are Polars, pandas, Arrow or Spark frames, NumPy arrays, or paths. A broken feed is a
+    result; wrong usage raises `InputError`.
+    """
+    return _report("compare", options, lambda: prepare_compare(reference, current, options))
+
+
+def monitor(data: Any, **options: Any) -> Report:
+    """Check every window of a table over `time`, or of a case-study folder."""
+    return _report("monitor", options, lambda: prepare_monitor(data, options))
+
+
+def snapshot(data: Any, **options: Any) -> Snapshot:
+    """Freeze the training data's profile, to `compare` or `monitor` against later."""
+    chosen = resolve("snapshot", options)
+    source = Source(data, chosen)
+    chosen = bind(chosen, source.header)
+    table = source.table(chosen)
+    span = table.axis.whole
+    for fault in check_size(table.axis.count(span), "table", chosen):
+        raise InputError(fault.message)
+    layout = layout_of(table, span, table, span, chosen)
+    return take_snapshot(RowsReference(table, span, chosen), layout, source.header)
+
+
+def adversarial(train: Any, test: Any, **options: Any) -> "Adversarial":
+    """Fit a classifier to tell two tables apart: its AUC, what it uses, and row weights."""
+    from driftgauge.explain.adversarial import validate
+
+    chosen = resolve("adversarial", options)
+    check_destinations(chosen)
+    check_row_files(chosen)
+    first = Source(train, chosen)
+    second = Source(test, chosen, like=first.header)
+    chosen = bind(chosen, first.header, second.header)
+    rows = first.whole()
+    result = validate(rows, second.whole(), chosen)
+    hand_over(result, rows, chosen)
+    write_outputs(result, chosen)
+    return result
+
+
+def history(store: Any = None, **options: Any) -> "History":
+    """Read the runs and incidents in a store: a SQLite path or a PostgreSQL URL."""
+    from driftgauge.record.history import read_history
+
+    chosen = resolve("history", {"store": store, **options})
+    if chosen.store is None:
+        raise InputError("history needs --store: a SQLite path or a PostgreSQL URL.")
+    result = read_history(chosen.store, chosen.name)
+    write_outputs(result, chosen)
+    return result
+
+
+def _report(command: str, given: Mapping[str, Any], prepare: Callable[[], Study]) -> Report:
+    options = resolve(command, {k: v for k, v in given.items() if not isinstance(v, Snapshot)})
+    check_destinations(options)
+    check_row_files(options)
+    scheduled = options.store or options.notify
+    study = None
+    try:
+        study = prepare()
+        report = run(study)
+    except UnreadableError as error:
+        if not scheduled:
+            raise
+        report = _unreadable(command, options, str(error))
+    if scheduled:
+        from driftgauge.record.run import record
+
+        report = record(report, study.options if study else options)
+    write_outputs(report, options)
+    if study and options.weights and report.status != "BROKEN":
+        write_study_weights(study)
+    return report
+
+
+def _unreadable(command: str, options: Options, message: str) -> Report:
+    """In a scheduled run, an input that cannot be read is a broken feed to store and tell of."""
+    findings = [Finding(None, "unreadable", "BROKEN", message)]
+    return Report(
+        command=command,
+        policy=options.policy,
+        diagnosis=broken_feed(findings),
+        findings=findings,
+        options=options.method(),
+    )

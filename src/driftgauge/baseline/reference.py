@@ -1,0 +1,99 @@
+"""A span of a table from which baselines are learnt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from driftgauge.baseline.column import ColumnBaseline, learn_column
+from driftgauge.baseline.performance import PerformanceBaseline, learn_performance
+from driftgauge.baseline.table import TableBaseline, learn_table
+from driftgauge.options import Options
+from driftgauge.result import Window
+from driftgauge.sources.cells import Column
+from driftgauge.sources.layout import Model
+from driftgauge.sources.table import Job, MemoryTable, Table
+from driftgauge.summary.bins import fit_bins
+from driftgauge.summary.columns import distribution, summarise
+from driftgauge.summary.keys import summarise_keys
+from driftgauge.summary.performance import PerformanceSummary, summarise_performance
+
+
+class Reference(Protocol):
+    """What windows are held against: rows at hand, or a snapshot of them."""
+
+    @property
+    def window(self) -> Window: ...
+
+    @property
+    def complete(self) -> bool:
+        """Whether `rows` gives all the rows, and not a sample."""
+
+    def rows(self) -> tuple[MemoryTable, range] | None:
+        """Rows for the checks that need them, and the span among them that is the reference."""
+
+    def table_baseline(self) -> TableBaseline: ...
+
+    def column_baselines(self, columns: Sequence[Column]) -> list[ColumnBaseline]: ...
+
+    def performance_baseline(
+        self, model: Model, later: Sequence[PerformanceSummary] = ()
+    ) -> PerformanceBaseline: ...
+
+
+@dataclass(frozen=True)
+class RowsReference:
+    """A span of a table. The spans in `history` add to what is known of its noise."""
+
+    table: Table
+    span: range
+    options: Options
+    history: Sequence[range] = ()
+
+    @property
+    def window(self) -> Window:
+        return self.table.axis.window(self.span)
+
+    @property
+    def complete(self) -> bool:
+        return self.table.in_memory
+
+    def rows(self) -> tuple[MemoryTable, range]:
+        return self.table.excerpt([self.span]), self.span
+
+    def table_baseline(self) -> TableBaseline:
+        [keys] = self.table.collect([Job(self.span, summarise_keys)])
+        axis, periods = self.table.axis, slice(self.span.start, self.span.stop)
+        return learn_table(keys, axis.rows[periods], axis.ticks[periods] if axis.timed else None)
+
+    def column_baselines(self, columns: Sequence[Column]) -> list[ColumnBaseline]:
+        """One pass sets the bins, and a second counts on them."""
+        values = self.table.collect(
+            [Job(self.span, partial(distribution, column=c), [c.name]) for c in columns]
+        )
+        all_bins = [fit_bins(side, self.options.bins) for side in values]
+        jobs = []
+        for column, side, bins in zip(columns, values, all_bins, strict=True):
+            kernel = partial(summarise, column=column, bins=bins)
+            first = partial(kernel, known=side) if self.table.in_memory else kernel
+            jobs.append(Job(self.span, first, [column.name]))
+            jobs.extend(Job(span, kernel, [column.name]) for span in self.history)
+        summaries = iter(self.table.collect(jobs))
+        return [
+            learn_column(column, bins, next(summaries), [next(summaries) for _ in self.history])
+            for column, bins in zip(columns, all_bins, strict=True)
+        ]
+
+    def performance_baseline(
+        self, model: Model, later: Sequence[PerformanceSummary] = ()
+    ) -> PerformanceBaseline:
+        summary, *history = measure_performance(self.table, [self.span, *self.history], model)
+        return learn_performance(summary, self.table.axis.timed, history, later)
+
+
+def measure_performance(
+    table: Table, spans: Sequence[range], model: Model
+) -> list[PerformanceSummary]:
+    """Performance over each span, in one pass."""
+    kernel = partial(summarise_performance, model=model)
+    return table.collect([Job(s, kernel, [model.score.name, model.outcome.name]) for s in spans])

@@ -1,0 +1,177 @@
+"""The command: it parses, calls the public function, and prints."""
+
+import inspect
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+
+import driftgauge as dg
+from driftgauge.errors import InputError, nearest
+from driftgauge.options import DECLARED, Declared, flag, resolve
+from driftgauge.result import SEVERITY
+
+EXIT_USAGE, EXIT_FLAGGED, EXIT_BROKEN = 2, 3, 4
+DEMO_FOLDER = "driftgauge-demo"
+
+app = typer.Typer(
+    help="Watch a deployed model: is the feed sound, what moved, is it real, since when, and why.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _command(function: Callable[..., None]) -> Callable[..., None]:
+    """Register a command, with every option that is declared for it."""
+    signature = inspect.signature(function)
+    own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+    declared = [
+        _parameter(name, option)
+        for name, option in DECLARED.items()
+        if function.__name__ in option.commands and name not in signature.parameters
+    ]
+    config = _keyword("config", str | None, typer.Option(metavar="FILE", help="Options, in TOML."))
+    function.__signature__ = signature.replace(parameters=[*own, *declared, config])  # type: ignore[attr-defined]
+    return app.command()(function)
+
+
+def _parameter(name: str, option: Declared) -> inspect.Parameter:
+    # The command line passes text on: the options themselves convert and check it.
+    kinds = (option.type, *get_args(option.type))
+    choices = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
+    text = f"{option.text} One of: {', '.join(choices)}." if choices else option.text
+    if option.default and option.type is not bool:
+        text += f" Default: {option.default}."
+    metavar = "A,B" if option.is_list else "VALUE"
+    names = f"{flag(name)}/{flag(f'no_{name}')}" if option.type is bool else flag(name)
+    kind = (
+        bool | None if option.type is bool else list[str] | None if option.is_list else str | None
+    )
+    about = typer.Option(names, help=text, metavar=metavar, rich_help_panel=option.group)
+    return _keyword(name, kind, about)
+
+
+def _keyword(name: str, kind: Any, about: Any) -> inspect.Parameter:
+    annotation = Annotated[kind, about]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were typed. A repeated list option adds up."""
+    return {
+        name: (" " if name == "notify" else ",").join(value) if isinstance(value, list) else value
+        for name, value in options.items()
+        if value is not None
+    }
+
+
+def _show(result: Any, command: str, given: dict[str, Any]) -> None:
+    from rich.console import Console
+
+    from driftgauge.outputs.terminal import show
+
+    show(result, Console(stderr=resolve(command, given).json == "-"))
+
+
+def _finish(report: "dg.Report", given: dict[str, Any]) -> None:
+    _show(report, report.command, given)
+    fail_on = report.options.get("fail_on", DECLARED["fail_on"].default)
+    if fail_on != "never" and SEVERITY[report.status] >= SEVERITY[fail_on.upper()]:
+        raise typer.Exit(EXIT_BROKEN if report.status == "BROKEN" else EXIT_FLAGGED)
+
+
+@_command
+def compare(
+    reference: Annotated[str, typer.Argument(help="The training data, or its snapshot.")],
+    current: Annotated[str, typer.Argument(help="The table to check.")],
+    **options: Any,
+) -> None:
+    """Check a table against a reference table or a snapshot."""
+    given = _given(options)
+    _finish(dg.compare(reference, current, **given), given)
+
+
+@_command
+def monitor(
+    data: Annotated[str, typer.Argument(help="A table over time, or a case-study folder.")],
+    **options: Any,
+) -> None:
+    """Check every window of a table over time."""
+    given = _given(options)
+    _finish(dg.monitor(data, **given), given)
+
+
+@_command
+def adversarial(
+    train: Annotated[str, typer.Argument(help="The training table.")],
+    test: Annotated[str, typer.Argument(help="The table to tell it from.")],
+    **options: Any,
+) -> None:
+    """See whether a classifier can tell two tables apart, and by what."""
+    given = _given(options)
+    _show(dg.adversarial(train, test, **given), "adversarial", given)
+
+
+@_command
+def snapshot(
+    data: Annotated[str, typer.Argument(help="The training data.")],
+    output: Annotated[
+        str, typer.Option("-o", "--output", metavar="FILE", help="Where to save it.")
+    ],
+    **options: Any,
+) -> None:
+    """Save a small stand-in for the training data."""
+    if Path(output).resolve() == Path(data).resolve():
+        raise InputError(f"-o {output} would overwrite the data. Give the snapshot its own name.")
+    taken = dg.snapshot(data, **_given(options))
+    taken.save(output)
+    print(f"Saved {len(taken.columns)} columns of {taken.window.rows:,} rows to {output}.")
+
+
+@_command
+def history(**options: Any) -> None:
+    """Show past runs and incidents."""
+    given = _given(options)
+    _show(dg.history(**given), "history", given)
+
+
+@_command
+def demo(
+    name: Annotated[
+        str, typer.Argument(help="flights (real) or equities (simulated).")
+    ] = "flights",
+    **options: Any,
+) -> None:
+    """Run the whole job on built-in data, and write its page and dashboard."""
+    demos = dg.datasets.DEMOS
+    if name not in demos:
+        raise InputError(f"There is no demo {name!r}. {nearest(name, demos)}")
+    given = demos[name].options | {"out": DEMO_FOLDER} | _given(options)
+    print(f"{demos[name].about}\n", file=sys.stderr)
+    _show(dg.monitor(demos[name].load(), **given), "monitor", given)
+    print(f"\nOpen {Path(given['out'], 'report.html')} for the full report.", file=sys.stderr)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        print(f"driftgauge {dg.__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    # A scheduler's polite kill should tidy up, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except InputError as error:
+        print(f"driftgauge: {error}", file=sys.stderr)
+        sys.exit(EXIT_USAGE)

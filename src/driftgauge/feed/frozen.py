@@ -1,0 +1,70 @@
+"""The feed rule for a column that has stopped changing."""
+
+import numpy as np
+
+from driftgauge.arrays import Array
+from driftgauge.baseline.column import ColumnBaseline, constant_periods, stale_periods
+from driftgauge.feed.numbers import FEW_VALUES
+from driftgauge.result import Status
+from driftgauge.stats.runs import final_run, longest_run
+from driftgauge.summary.columns import ColumnSummary
+from driftgauge.summary.numbers import Numbers
+from driftgauge.wording import plural, quoted
+
+# A run is far longer than ever at this multiple of the reference's longest.
+FAR_LONGER = 3
+# A column that mostly rests at one value, such as rainfall, needs a much longer one.
+RESTING_SHARE = 0.5
+FAR_LONGER_AT_REST = 12
+# Periods beyond that: fewer for a run that is still going.
+MARGIN, MARGIN_ONGOING = 5, 2
+FEWEST_ROWS = 10
+# With no time column, a column with this share at one value may be constant by chance.
+NEARLY_CONSTANT = 0.8
+
+
+def frozen(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str] | None:
+    """Constant, or repeating each entity's last value, for far longer than in the reference."""
+    habits, tally, only = baseline.habits, window.tally, _only_value(window)
+    if habits is None or tally is None or habits.signals.periods == 1:
+        if only and window.values.present >= FEWEST_ROWS and _must_vary(baseline):
+            return "BROKEN", f"is {only} in every row, and it varies in the reference"
+        return None
+    tests = {
+        "is constant": (constant_periods(tally), habits.longest_constant),
+        "repeats each entity's last value": (stale_periods(tally), habits.longest_stale),
+    }
+    for fault, (holds, precedent) in tests.items():
+        # A reference that holds only a few runs does not show how long one can be.
+        if not holds.any() or 4 * precedent > habits.signals.periods:
+            continue
+        factor = FAR_LONGER_AT_REST if baseline.top_share > RESTING_SHARE else FAR_LONGER
+        run = _unprecedented_run(holds, factor * precedent, precedent == 0 and _must_vary(baseline))
+        if tally.counts[run.start : run.stop].sum() >= FEWEST_ROWS:
+            ever = f"for {plural(precedent + 1, 'period')} at most" if precedent else "never"
+            return "BROKEN", (
+                f"{f'is constant at {only}' if only else fault} for "
+                f"{plural(min(len(run) + 1, len(holds)), 'period')}; in the reference, {ever}"
+            )
+    return None
+
+
+def _unprecedented_run(holds: Array, ordinary: int, never_before: bool) -> range:
+    longest, final = longest_run(holds), final_run(holds)
+    if len(longest) >= ordinary + MARGIN:
+        return longest
+    whole_window = never_before and len(final) >= len(holds) - 1
+    return final if whole_window or len(final) >= ordinary + MARGIN_ONGOING else range(0)
+
+
+def _only_value(window: ColumnSummary) -> str | None:
+    values = window.values
+    if isinstance(values, Numbers):
+        return f"{values.low:.10g}" if values.low == values.high else None
+    return quoted(values.counts) if len(values.counts) == 1 else None
+
+
+def _must_vary(baseline: ColumnBaseline) -> bool:
+    """Few numeric codes may be a month or a season, which a window can hold just one of."""
+    coded = baseline.column.numeric and len(np.unique(baseline.percentiles)) <= FEW_VALUES
+    return baseline.top_share < NEARLY_CONSTANT and not coded

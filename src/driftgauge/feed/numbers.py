@@ -1,0 +1,94 @@
+"""The feed rules that read a numeric column's values."""
+
+import numpy as np
+
+from driftgauge.arrays import Array
+from driftgauge.baseline.column import ColumnBaseline
+from driftgauge.result import Status
+from driftgauge.summary.columns import ColumnSummary
+from driftgauge.summary.numbers import Numbers
+from driftgauge.wording import number, percent
+
+# A tenfold change, with room for the column's own drift.
+UNIT_FACTOR = 7.0
+# The factors at all the quantiles must agree within this ratio.
+UNIT_AGREEMENT = 3.0
+UNIT_QUANTILES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
+# The shares of zeros and of negative values may move this far under a change of unit.
+SIGN_TOLERANCE = 0.35
+
+PLACEHOLDER_SHARE = 0.01
+PLACEHOLDER_ROWS = 3
+# How far outside the range a placeholder lies, in standard deviations.
+FAR = 3.0
+# A column of a few codes gains the next code in the ordinary way.
+FEW_VALUES = 12
+FAR_FOR_CODES = 20.0
+
+
+def unit_change(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str] | None:
+    """The whole distribution is the reference's times one large or small factor."""
+    assert isinstance(window.values, Numbers)
+    before, now = baseline.percentiles, window.values.percentiles
+    reach = max(-now[0], now[-1]) / (max(-before[0], before[-1]) or np.inf)
+    if UNIT_AGREEMENT / UNIT_FACTOR < reach < UNIT_FACTOR / UNIT_AGREEMENT:
+        return None
+    sizes = [np.sort(np.abs(side[side != 0])) for side in (before, now)]
+    if min(map(len, sizes)) < len(UNIT_QUANTILES) or _sign_gap(before, now) > SIGN_TOLERANCE:
+        return None
+    old, new = (size[(UNIT_QUANTILES * len(size)).astype(int)] for size in sizes)
+    factors = np.log(new) - np.log(old)
+    if abs(np.median(factors)) < np.log(UNIT_FACTOR) or np.ptp(factors) > np.log(UNIT_AGREEMENT):
+        return None
+    # Counts that have grown tenfold still go down to the same smallest step.
+    if _shares_step(*sizes):
+        return None
+    factor = float(np.exp(np.median(factors)))
+    return "BROKEN", f"is the reference times about {number(factor)} throughout: a change of unit?"
+
+
+def _sign_gap(before: Array, now: Array) -> float:
+    return float(
+        max(abs((test(before, 0)).mean() - (test(now, 0)).mean()) for test in (np.less, np.equal))
+    )
+
+
+def _shares_step(first: Array, second: Array) -> bool:
+    small, large = sorted((first, second), key=np.median)
+    counts = not ((small % 1).any() or (large % 1).any())
+    return counts and bool(large[0] < UNIT_AGREEMENT * small[0] and small[0] == small[1])
+
+
+def placeholder(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str] | None:
+    """One new value, far outside the reference's range, holds a share of the rows."""
+    before, now = baseline.values, window.values
+    assert isinstance(before, Numbers)
+    assert isinstance(now, Numbers)
+    least = max(PLACEHOLDER_ROWS, PLACEHOLDER_SHARE * now.rows)
+    if now.outside(before.low, before.high) < least:
+        return None
+    # A value with that many rows spans one of these ranks.
+    candidates = np.unique(now.at(np.arange(0, now.present, int(least))))
+    candidates = candidates[(candidates < before.low) | (candidates > before.high)]
+    held = now.below(candidates, "right") - now.below(candidates)
+    for value, rows in zip(candidates.tolist(), held.tolist(), strict=True):
+        under, over = int(now.below(before.low)), now.present - int(now.below(before.high, "right"))
+        alone = 2 * rows > (under if value < before.low else over)
+        if rows >= least and alone and _is_far(value, baseline, before):
+            return "BROKEN", (
+                f"holds {value:.10g} in {percent(rows / now.rows)} of the rows, far outside the "
+                f"reference's {number(before.low)} to {number(before.high)}: a placeholder?"
+            )
+    return None
+
+
+def _is_far(value: float, baseline: ColumnBaseline, before: Numbers) -> bool:
+    scale = baseline.bins.scale  # type: ignore[union-attr]  # numeric, as `before` is
+    gap = max(before.low - value, value - before.high)
+    if before.low == before.high:
+        return gap > FAR_FOR_CODES * max(scale, 1)
+    # Under a column that was never negative, -1 or -999 is far at any distance.
+    if value <= -1 and before.low >= 0 and set(f"{-value:.0f}") in ({"1"}, {"9"}):
+        return True
+    coded = len(np.unique(baseline.percentiles)) <= FEW_VALUES
+    return bool(gap > (FAR_FOR_CODES if coded else FAR) * scale)

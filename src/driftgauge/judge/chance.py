@@ -1,0 +1,103 @@
+"""How far a column's statistics get with nothing wrong."""
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from driftgauge.arrays import Array
+from driftgauge.baseline.column import ColumnBaseline, Habits
+from driftgauge.judge.bounds import Chance
+from driftgauge.stats.binned import EMPTY_BIN_ROWS, chi_square
+from driftgauge.stats.nulls import chi_square_quantile, share_quantile, skewed_quantile
+from driftgauge.summary.bins import NumberBins
+from driftgauge.summary.columns import ColumnSummary
+from driftgauge.summary.numbers import Numbers
+
+SAMPLES = "samples of this size"
+WINDOWS = "quiet windows of this column"
+# "More than the sampling noise" is at this risk.
+SAMPLING_RISK = 0.05
+# Nothing that wanders by chance lands this many widths of the range beyond it.
+WILD_RANGES = 10
+
+
+def psi_chance(
+    baseline: ColumnBaseline, window: ColumnSummary, psi: float, large: float, risk: Array
+) -> Chance:
+    """The PSI that chance reaches. `large` is the conventional ALERT bound.
+
+    PSI is close to a sum of squared differences of shares, whose law is known, except that thin
+    and empty bins inflate it. So bounds are found for that sum, then inflated as this PSI is.
+    """
+    before, now = baseline.counts, window.counts
+    n, m = baseline.values.present, window.values.present
+    unit = 1 / n + 1 / m
+    sampling = chi_square_quantile(before, now, np.append(risk, SAMPLING_RISK)) * unit
+    sampling *= _inflation(psi, chi_square(before, now)[0] * unit)
+    habits = baseline.habits
+    if habits is None or window.tally is None:
+        return Chance(sampling[:2], SAMPLES)
+    if not habits.shares.learnt:
+        return Chance(sampling[:2], SAMPLES, learnt=False)
+    squares = float(((now / m - before / n) ** 2 / np.maximum(before, EMPTY_BIN_ROWS)).sum() * n)
+    periods = int(np.count_nonzero(window.tally.present))
+    wander = _squares_reach(habits, periods, m, risk) * _inflation(psi, squares)
+    reach = np.maximum(wander, sampling[:2])
+    return Chance(reach, WINDOWS, large=float(max(sampling[0], large + sampling[2])))
+
+
+def _inflation(psi: float, squares: float) -> float:
+    return max(psi / squares, 1.0) if squares > 1e-12 else 1.0
+
+
+def _squares_reach(habits: Habits, periods: int, rows: int, risk: Array) -> Array:
+    variance, degrees = habits.shares.spread(periods)
+    variance = variance + max(1 / rows - 1 / (periods * habits.rows_per_period), 0)
+    minor = variance[0] * habits.minor_components
+    reach = []
+    for share in risk:
+        # Each component acts as a normal one that is as wide as its t is, this far out.
+        wide = variance * (stdtrit(degrees, share / 2) / ndtri(share / 2)) ** 2
+        cumulants = wide.sum() + minor, 2 * wide @ wide, 8 * (wide**3).sum()
+        reach.append(skewed_quantile(*cumulants, share))
+    return np.array(reach)
+
+
+def missing_chance(
+    baseline: ColumnBaseline, window: ColumnSummary, share: float, large: float, risk: Array
+) -> Chance:
+    """The missing share that chance reaches, from the baseline's `share`."""
+    sampling = share_quantile(share, baseline.values.rows, window.values.rows, risk)
+    habits = baseline.habits
+    if habits is None or window.tally is None:
+        return Chance(sampling, SAMPLES)
+    if not habits.missing.learnt:
+        return Chance(sampling, SAMPLES, learnt=False)
+    wander = share + habits.missing.bound(len(window.tally.rows), risk)[0]
+    return Chance(np.maximum(wander, sampling), WINDOWS, large=float(large + sampling[0] - share))
+
+
+def range_chance(
+    baseline: ColumnBaseline, window: ColumnSummary, share: float, alert: float, risk: Array
+) -> Chance:
+    """The share outside the range that chance reaches. `alert` is the conventional bound."""
+    bins, now = baseline.bins, window.values
+    expected = max(share, baseline.novelty)
+    sampling = share_quantile(expected, baseline.values.present, now.present, risk)
+    if not (isinstance(bins, NumberBins) and isinstance(now, Numbers)):
+        return Chance(sampling, SAMPLES)
+
+    def beyond(margin: float) -> float:
+        return now.outside(bins.low - margin, bins.high + margin) / now.present
+
+    if beyond(WILD_RANGES * (bins.high - bins.low)) >= alert and baseline.values.present >= 100:
+        return Chance(np.minimum(sampling, alert), SAMPLES)
+    habits = baseline.habits
+    if habits is None or window.tally is None:
+        return Chance(sampling, SAMPLES)
+    if not habits.signals.learnt:
+        return Chance(sampling, SAMPLES, learnt=False)
+    # The reference never leaves its own range, so its history cannot show how often a window
+    # does. Instead, excuse the rows that an ordinary swing of one period could have carried out.
+    swings = habits.signals.bound(1, risk).sum(axis=0)
+    carried = [beyond(0) - beyond(bins.expand(swing)) for swing in swings]
+    return Chance(sampling + carried, WINDOWS)

@@ -1,0 +1,191 @@
+"""Every statistic of one column in one window, with its verdict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from driftgauge.arrays import Array
+from driftgauge.baseline.column import ColumnBaseline, signal_totals
+from driftgauge.judge.bounds import Bounds, grade, status_of, unjudged
+from driftgauge.judge.budget import METRIC_SHARES
+from driftgauge.judge.chance import missing_chance, psi_chance, range_chance
+from driftgauge.judge.level import Excursion, Signals, furthest_excursion
+from driftgauge.options import Options
+from driftgauge.result import Check, Stamp
+from driftgauge.stats import binned, ks, wasserstein
+from driftgauge.summary.bins import NumberBins
+from driftgauge.summary.columns import ColumnSummary, Tally
+from driftgauge.summary.levels import Levels
+from driftgauge.summary.numbers import Numbers
+from driftgauge.wording import number, percent, quoted
+
+# For WATCH and ALERT: the rise in a column's spread, and the move in a level's share, that matter.
+SPREAD_MATTERS = (0.4, 0.8)
+SHARE_MATTERS = (0.15, 0.25)
+
+
+@dataclass(frozen=True)
+class ColumnJudge:
+    """Judges windows of a column against its baseline, within the column's share of the risk."""
+
+    baseline: ColumnBaseline
+    options: Options
+    risk: Array
+
+    @property
+    def _calibrated(self) -> bool:
+        return self.options.policy == "calibrated"
+
+    def row(self, metric: str, **figures: Any) -> Check:
+        column = self.baseline.column
+        return Check(subject=column.name, role=column.role, metric=metric, **figures)
+
+    def judge(self, window: ColumnSummary, label: Callable[[int], Stamp]) -> list[Check]:
+        """All the rows of a window. `label` gives the stamps of its periods."""
+        missing = [] if self.baseline.column.role == "outcome" else [self.missing_rate(window)]
+        if not (self.baseline.values.present and window.values.present):
+            side = "this window" if self.baseline.values.present else "the baseline"
+            return [unjudged(self.row("psi"), "UNKNOWN", f"It has no values in {side}."), *missing]
+        described = self._describe(window)
+        judged = [self.psi(window, described[0].p_value), *missing, self._out_of_range(window)]
+        if self._calibrated and (level := self._level(window, label)):
+            judged.append(level)
+        return [judged[0], *described, *judged[1:]]
+
+    def psi(self, window: ColumnSummary, p_value: float | None, metric: str = "psi") -> Check:
+        options = self.options
+        value = float(binned.psi_terms(self.baseline.counts, window.counts, options.epsilon).sum())
+        watch = options.psi_watch
+        rejects = p_value is not None and p_value < options.significance
+        # Under its own bound the test decides nothing, and a snapshot's p-value is approximate.
+        counts = value >= options.psi_tested or not self._calibrated
+        if self.baseline.column.role == "feature" and rejects and counts:
+            watch = min(watch, options.psi_tested)
+        risk = self.risk * METRIC_SHARES["psi"]
+        chance = None
+        if self._calibrated:
+            chance = psi_chance(self.baseline, window, value, options.psi_alert, risk)
+        bounds = Bounds(watch, self._alert(options.psi_alert) if metric == "psi" else None)
+        return grade(self.row(metric, baseline=0.0, value=value), "PSI", bounds, chance)
+
+    def _alert(self, bound: float) -> float | None:
+        # A change in the outcome alone is no fault of the model: performance says if it hurts.
+        return None if self.baseline.column.role == "outcome" else bound
+
+    def _describe(self, window: ColumnSummary) -> list[Check]:
+        """The statistics that have no verdict, the column's test first."""
+        before, now = self.baseline.values, window.values
+        divergence = binned.jensen_shannon(self.baseline.counts, window.counts)
+        shared = self.row("jensen_shannon", baseline=0.0, value=divergence)
+        if not (isinstance(before, Numbers) and isinstance(now, Numbers)):
+            statistic, p_value = binned.chi_square(self.baseline.counts, window.counts)
+            return [self.row("chi_square", baseline=0.0, value=statistic, p_value=p_value), shared]
+        gap = ks.statistic(before, now)
+        gap_error = sum(side.rank_error / side.present for side in (before, now))
+        distance, distance_error = wasserstein.distance(before, now)
+        return [
+            self._distance("ks", gap, gap_error or None, ks.p_value(gap, before, now)),
+            self._distance("wasserstein", distance, distance_error, None),
+            shared,
+            self.row("mean", baseline=self.baseline.mean, value=now.mean),
+        ]
+
+    def _distance(
+        self, metric: str, value: float, error: float | None, p_value: float | None
+    ) -> Check:
+        reason = error and f"Approximate, to within {number(error)}."
+        figures = {"value": value, "p_value": p_value, "error_bound": error, "reason": reason}
+        return self.row(metric, baseline=0.0, **figures)
+
+    def missing_rate(self, window: ColumnSummary) -> Check:
+        sides = self.baseline.values, window.values
+        if not all(side.rows for side in sides):
+            return self.row("missing_rate", reason="A side has no rows.")
+        before, now = (1 - side.present / side.rows for side in sides)
+        options, chance = self.options, None
+        bounds = Bounds(before + options.missing_rate_watch, before + options.missing_rate_alert)
+        if self._calibrated:
+            risk = self.risk * METRIC_SHARES["missing_rate"]
+            chance = missing_chance(self.baseline, window, before, bounds[1] or 0.0, risk)
+        row = self.row("missing_rate", baseline=before, value=now)
+        row = grade(row, "A missing share of", bounds, chance, percent)
+        if isinstance(window.values, Numbers) and window.values.infinite:
+            counted = f"{window.values.missing:,} missing and {window.values.infinite:,} infinite"
+            return structs.replace(row, reason=f"{row.reason} It counts {counted} values.")
+        return row
+
+    def _out_of_range(self, window: ColumnSummary) -> Check:
+        before, now = self.baseline.values, window.values
+        usual, error, detail = 0.0, None, ""
+        if isinstance(before, Levels) and isinstance(now, Levels):
+            new = before.new_in(now)
+            what, rows = "A share in new levels of", sum(new.values())
+            error = before.unnamed / before.present or None
+            usual = error or self.baseline.novelty
+            if error:
+                detail = " Approximate: it counts the rare levels that the snapshot did not keep."
+            elif new:
+                detail = f" New: {quoted(new, 5)}."
+        else:
+            assert isinstance(before, Numbers)
+            assert isinstance(now, Numbers)
+            what, rows = "A share out of range of", now.outside(before.low, before.high)
+            if window.tally:
+                rows = int(window.tally.outside.sum())
+            elif not now.exact:
+                error = now.rank_error / now.present
+            if rows:
+                detail = f" The range was {number(before.low)} to {number(before.high)}."
+        options, chance = self.options, None
+        alert = usual + options.out_of_range_alert
+        if self._calibrated:
+            risk = self.risk * METRIC_SHARES["out_of_range"]
+            chance = range_chance(self.baseline, window, usual, alert, risk)
+        bounds = Bounds(usual + options.out_of_range_watch, self._alert(alert))
+        row = self.row("out_of_range", baseline=usual, value=rows / now.present, error_bound=error)
+        row = grade(row, what, bounds, chance, percent)
+        return structs.replace(row, reason=f"{row.reason}{detail}") if detail else row
+
+    def excursion(self, tally: Tally) -> tuple[Signals, Excursion]:
+        """What `level` follows in a window, and where that strays furthest."""
+        habits, totals = self.baseline.habits, signal_totals(tally, self.baseline.bins)
+        assert habits is not None
+        if isinstance(self.baseline.bins, NumberBins):
+            # A normal column that moves by d standard deviations has a PSI of about d squared.
+            centre = np.sqrt([self.options.psi_watch, self.options.psi_alert])
+            matters, direction = np.array([centre, SPREAD_MATTERS]), np.array([0, 1])
+        else:
+            matters, direction = np.tile(SHARE_MATTERS, (len(totals), 1)), np.zeros(len(totals))
+        ordinary = habits.signal_mean, habits.signals, habits.signal_variance
+        usual_rows = habits.rows_per_period
+        signals = Signals(totals, tally.present, *ordinary, usual_rows, matters, direction)
+        return signals, furthest_excursion(signals, self.risk * METRIC_SHARES["level"])
+
+    def _level(self, window: ColumnSummary, label: Callable[[int], Stamp]) -> Check | None:
+        bins, tally = self.baseline.bins, window.tally
+        if self.baseline.habits is None or tally is None:
+            return None
+        signals, found = self.excursion(tally)
+        usual, sign = float(signals.mean[found.signal]), np.copysign(1, found.move)
+        moved = [usual + sign * step for step in (0, abs(found.move), found.watch, found.alert)]
+        show = number
+        if isinstance(bins, NumberBins):
+            what = ("its centre", "its spread")[found.signal]
+            moved = [bins.expand(score) + (0 if found.signal else bins.centre) for score in moved]
+        else:
+            named = found.signal < len(signals.mean) - 1
+            what = f"the share of {quoted([bins.levels[found.signal]]) if named else 'rare levels'}"
+            show = percent
+        value, watch, alert = (float(abs(figure - moved[0])) for figure in moved[1:])
+        bounds = Bounds(min(watch, alert), self._alert(alert))
+        row = self.row("level", baseline=0.0, value=value, watch=bounds.watch, alert=bounds.alert)
+        status = status_of(row, bounds)
+        reason = (
+            f"{found.when(len(tally.rows), label)}, {what} was {show(moved[1])}, against "
+            f"{show(moved[0])} in the baseline: {'within' if status == 'OK' else 'beyond'} the "
+            f"{show(alert if status == 'ALERT' else bounds.watch)} by which it ordinarily moves."
+        )
+        return structs.replace(row, status=status, reason=reason)

@@ -1,0 +1,62 @@
+"""For each flagged row, the series in which its change shows, and so its onset."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import structs
+
+from driftgauge.arrays import Array
+from driftgauge.baseline.column import signal_totals
+from driftgauge.judge.columns import ColumnJudge
+from driftgauge.judge.onset import find_onset
+from driftgauge.result import HIGHER_IS_BETTER, Check, Stamp
+from driftgauge.stats.binned import EMPTY_BIN_ROWS
+from driftgauge.summary.columns import ColumnSummary, Tally
+from driftgauge.summary.performance import Series
+
+Label = Callable[[int], Stamp]
+FLAGS = ("WATCH", "ALERT")
+
+
+def date_column_row(
+    check: Check, judge: ColumnJudge, window: ColumnSummary, live: Tally, label: Label
+) -> Check:
+    """Add the onset to a flagged row. `live` runs from the first live period to the window's end."""
+    if check.status not in FLAGS or window.tally is None:
+        return check
+    baseline, weights = judge.baseline, live.present
+    if check.metric == "missing_rate":
+        totals, weights, usual = live.rows - live.present, live.rows, check.baseline
+    elif check.metric == "out_of_range":
+        pooled = 0 if baseline.column.numeric else baseline.counts[-1] / baseline.values.present
+        totals, usual = live.outside, pooled
+    elif check.metric == "level":
+        signals, found = judge.excursion(window.tally)
+        sign = np.copysign(1, found.move)
+        totals = sign * signal_totals(live, baseline.bins)[found.signal]
+        usual = sign * signals.mean[found.signal]
+    else:
+        # Each row's log-likelihood ratio between the window's shares and the baseline's.
+        before, now = (_shares(side.counts) for side in (baseline, window))
+        evidence = np.log(now / before)
+        totals, usual = live.counts @ evidence, before @ evidence
+    onset = find_onset(totals - (usual or 0) * weights, weights, len(window.tally.rows), label)
+    return structs.replace(check, onset=onset)
+
+
+def date_performance_row(
+    check: Check, metric: str, usual: float, live: Series, window: int, label: Label
+) -> Check:
+    """Add the onset of the decay in `metric`, from its `usual` value, to a flagged row."""
+    if check.status not in FLAGS:
+        return check
+    sign = -1 if metric in HIGHER_IS_BETTER else 1
+    # Where the metric has stopped being measurable, that is the change.
+    rise, weights = sign * (live.total - usual * live.weight), live.weight
+    if check.value is None:
+        rise, weights = (live.weight == 0).astype(float), np.ones(len(weights))
+    return structs.replace(check, onset=find_onset(rise, weights, window, label))
+
+
+def _shares(counts: Array) -> Array:
+    return np.asarray(np.maximum(counts, EMPTY_BIN_ROWS) / counts.sum())

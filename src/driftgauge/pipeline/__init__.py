@@ -1,0 +1,1 @@
+"""Composing the stages into one run."""

@@ -1,0 +1,44 @@
+"""What a reader should know of how a run was made."""
+
+from collections.abc import Iterator, Sequence
+
+from driftgauge.baseline.noise import FEWEST_PERIODS
+from driftgauge.baseline.snapshot import Snapshot
+from driftgauge.pipeline.study import Study
+from driftgauge.result import Check
+from driftgauge.wording import plural
+
+MOST_NAMES = 20
+
+
+def notes_of(study: Study, rows: Sequence[Check]) -> Iterator[str]:
+    options, layout, axis = study.options, study.layout, study.table.axis
+    yield from study.notes
+    for reason in dict.fromkeys(layout.unjudged.values()):
+        names = [name for name, why in layout.unjudged.items() if why == reason]
+        more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
+        yield f"Not judged ({reason}): {', '.join(names[:MOST_NAMES])}{more}."
+    if layout.model and not options.task:
+        positive = f", with {layout.model.positive!r} as positive" if layout.model.positive else ""
+        yield f"The task was inferred: {layout.model.task}{positive}."
+    if axis.period and not options.period and (axis.period != "1d" or axis.bucketed):
+        yield f"Time stamps were bucketed into periods of {axis.period}."
+    periods = study.reference.window.periods
+    if options.policy == "calibrated":
+        if not (axis.timed and periods):
+            yield "With no time column, rows were assumed to be independent."
+        elif periods < FEWEST_PERIODS:
+            yield (
+                f"The reference has {plural(periods, 'period')}, too few to learn ordinary "
+                "variation from: only the unprecedented can be an ALERT."
+            )
+    if approximate := sorted({row.metric for row in rows if row.error_bound}):
+        yield f"Approximate, each within its row's error_bound: {', '.join(approximate)}."
+    if isinstance(study.reference, Snapshot) and study.reference.sample is None:
+        if options.explain or options.by:
+            yield (
+                "Skipped, as they need rows: the joint check, the fitted diagnosis and segments. "
+                "Make the snapshot with --sample N to have them."
+            )
+    elif options.by and not (study.table.in_memory and study.reference.complete):
+        yield "Segments were judged on a sample of the rows."

@@ -1,0 +1,148 @@
+"""From a call's arguments to a study."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import structs
+
+from driftgauge.baseline.reference import Reference, RowsReference
+from driftgauge.baseline.snapshot import Snapshot, is_snapshot, load_snapshot
+from driftgauge.errors import InputError
+from driftgauge.options import Options, resolve
+from driftgauge.pipeline.study import Study
+from driftgauge.result import Finding
+from driftgauge.sources.axis import Axis
+from driftgauge.sources.case_study import is_case_study, read_case_study
+from driftgauge.sources.late import LateOutcomes
+from driftgauge.sources.layout import Layout, infer_layout
+from driftgauge.sources.names import bind
+from driftgauge.sources.opening import Source
+from driftgauge.sources.spans import parse_time_span
+from driftgauge.sources.table import Table
+from driftgauge.sources.windows import live_windows, reference_span
+
+
+def prepare_compare(reference: Any, current: Any, given: Mapping[str, Any]) -> Study:
+    if is_snapshot(reference):
+        return _against_snapshot("compare", reference, current, given)
+    options = resolve("compare", given)
+    before = Source(reference, options)
+    now = Source(current, options, like=before.header)
+    options = bind(options, before.header, now.header)
+    old = before.table(options)
+    new = _live_table(now, options, old.axis.period or _daily(old.axis))
+    return Study(
+        command="compare",
+        options=options,
+        layout=layout_of(old, old.axis.whole, new, new.axis.whole, options),
+        table=new,
+        windows=[new.axis.whole],
+        reference=RowsReference(old, old.axis.whole, options),
+        findings=_time_kind_change(old.axis, new.axis, options),
+        notes=[
+            *dict.fromkeys([*before.notes, *now.notes]),
+            *_new_columns(now, before.header, options),
+        ],
+    )
+
+
+def prepare_monitor(data: Any, given: Mapping[str, Any]) -> Study:
+    given = dict(given)
+    snapshot = given.pop("snapshot") if isinstance(given.get("snapshot"), Snapshot) else None
+    options = resolve("monitor", given)
+    if snapshot := snapshot or options.snapshot:
+        if options.reference:
+            raise InputError("Give --reference or --snapshot, not both.")
+        return _against_snapshot("monitor", snapshot, data, given)
+
+    extras: dict[str, Any] = {"notes": []}
+    if is_case_study(data):
+        pinned = parse_time_span(options.reference) if options.reference else None
+        case = read_case_study(data, options.label, pinned)
+        options = resolve("monitor", given | {"reference": case.options["reference"]}, case.options)
+        data, extras = (
+            case.frame,
+            {"notes": case.notes, "findings": case.findings, "source": case.source},
+        )
+    elif options.label:
+        raise InputError("--label picks a label in a case-study folder, and this is not one.")
+    source = Source(data, options)
+    late_column = [options.outcome] if options.outcomes and options.outcome else []
+    options = bind(options, [*source.header, *late_column])
+    table = _timed(_live_table(source, options, None), options)
+    span = reference_span(table.axis, options.reference)
+    windows = live_windows(table.axis, range(span.stop, len(table.axis.rows)), options)
+    live = range(span.stop, windows[-1].stop)
+    launch = RowsReference(table, windows[0], options, history=[span])
+    extras["notes"] = [*extras["notes"], *source.notes]
+    return Study(
+        command="monitor",
+        options=options,
+        layout=layout_of(table, span, table, live, options),
+        table=table,
+        windows=windows,
+        reference=RowsReference(table, span, options),
+        launch=launch if options.baseline == "launch" else None,
+        **extras,
+    )
+
+
+def layout_of(old: Table, span: range, new: Table, live: range, options: Options) -> Layout:
+    """The layout of a reference span, with the live rows as a second witness."""
+    before = old.excerpt([span, live] if new is old else [span])
+    now = before if new is old else new.excerpt([live])
+    return infer_layout(before.block(span).frame(), now.block(live).frame(), options)
+
+
+def _against_snapshot(command: str, saved: Any, data: Any, given: Mapping[str, Any]) -> Study:
+    snapshot = saved if isinstance(saved, Snapshot) else load_snapshot(saved)
+    options = resolve(command, given, snapshot.options)
+    source = Source(data, options, like=snapshot.header)
+    known = {*snapshot.header, *({options.time, options.entity} & set(source.header))}
+    options = bind(options, sorted(known), source.header)  # type: ignore[type-var]
+    layout = snapshot.layout_for(options)
+    table = _live_table(source, options, snapshot.period)
+    windows = [table.axis.whole]
+    if command == "monitor":
+        windows = live_windows(_timed(table, options).axis, table.axis.whole, options)
+    reference: Reference = snapshot
+    return Study(
+        command=command,
+        options=options,
+        layout=layout,
+        table=table,
+        windows=windows,
+        reference=reference,
+        notes=[*source.notes, *_new_columns(source, snapshot.header, options)],
+    )
+
+
+def _live_table(source: Source, options: Options, period: str | None) -> Table:
+    """The live rows, with their late outcomes, bucketed as the reference is."""
+    late = LateOutcomes(options) if options.outcomes else None
+    return source.table(structs.replace(options, period=options.period or period), late)
+
+
+def _timed(table: Table, options: Options) -> Table:
+    if not table.axis.timed:
+        dates = [name for name, dtype in table.schema.items() if dtype.is_temporal()]
+        hint = f", such as --time {dates[0]}" if dates else ""
+        raise InputError(f"monitor needs a time column. Name it with --time{hint}.")
+    return table
+
+
+def _daily(axis: Axis) -> str | None:
+    return "1d" if axis.daily else None
+
+
+def _time_kind_change(old: Axis, new: Axis, options: Options) -> list[Finding]:
+    if not (old.timed and new.timed and len(new.rows)) or old.dated == new.dated:
+        return []
+    message = f"{options.time!r} holds dates on one side, and numbers on the other."
+    return [Finding(options.time, "type_changed", "BROKEN", message)]
+
+
+def _new_columns(source: Source, known: list[str], options: Options) -> list[str]:
+    ignored = {*known, *options.exclude, options.time, options.entity, options.id}
+    added = [name for name in source.header if name not in ignored]
+    return [f"Not judged, as the reference lacks them: {', '.join(added)}."] if added else []

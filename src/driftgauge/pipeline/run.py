@@ -1,0 +1,127 @@
+"""One run: from a study to its report."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from hashlib import sha256
+
+from driftgauge.explain.diagnose import diagnose
+from driftgauge.explain.joint import joint_check
+from driftgauge.explain.sides import Sides
+from driftgauge.feed.table import check_key_columns, check_keys, check_size
+from driftgauge.judge import budget
+from driftgauge.pipeline.columns import examine_columns, tracks_of
+from driftgauge.pipeline.notes import notes_of
+from driftgauge.pipeline.performance import examine_performance
+from driftgauge.pipeline.segments import examine_segments
+from driftgauge.pipeline.study import Study
+from driftgauge.pipeline.timeline import build_timeline
+from driftgauge.report import Report
+from driftgauge.result import SEVERITY, Check, Diagnosis, Finding
+from driftgauge.sources.table import Job
+from driftgauge.summary.keys import summarise_keys
+
+
+def run(study: Study) -> Report:
+    """Check the feed, judge every window, and explain the current one."""
+    options, axis = study.options, study.table.axis
+    findings, short = _check_table(study)
+    columns = examine_columns(study, tracks_of(study), short)
+    for place, faults in enumerate(findings):
+        faults += _distinct(fault for column in columns for fault in column.findings[place])
+    broken = [_broken_columns(faults) for faults in findings]
+    performance = examine_performance(study, budget.risk("performance"), short, broken)
+    examined = [*columns, performance]
+    rows = [check for part in examined for check in part.verdict]
+    timeline = [[c for part in examined for c in part.rows[at]] for at in range(len(findings))]
+
+    sides = None
+    if not short[-1]:
+        sides, more = _look_at_rows(study, performance.judged, broken[-1])
+        rows += more
+    windows = {"reference": study.reference.window}
+    if study.command == "monitor":
+        windows["launch"] = axis.window(study.windows[0])
+    windows["current"] = axis.window(study.current)
+    if performance.judged is not None:
+        windows["performance"] = axis.window(performance.judged)
+    digests = "\n".join(sorted({column.digest for column in columns}))
+    report = Report(
+        command=study.command,
+        policy=options.policy,
+        diagnosis=Diagnosis(cause="undetermined", response=""),
+        task=study.layout.model.task if study.layout.model else None,
+        period=axis.period,
+        windows=windows,
+        baseline="launch" if study.launch else "reference",
+        findings=tuple(sorted(findings[-1], key=lambda fault: -SEVERITY[fault.status])),
+        rows=tuple(rows),
+        timeline=build_timeline(study, findings, timeline),
+        curves=performance.curves,
+        histograms=tuple(column.histogram for column in columns if column.histogram),
+        score_density=next((column.density for column in columns if column.density), None),
+        notes=tuple(notes_of(study, rows)),
+        options=options.method(),
+        source=study.source,
+        fingerprint=sha256(digests.encode()).hexdigest()[:32],
+    )
+    return replace(report, diagnosis=diagnose(report, study.layout, sides))
+
+
+def _check_table(study: Study) -> tuple[list[list[Finding]], list[bool]]:
+    """Each window's faults that concern no one column, and whether it has too few rows."""
+    options, axis = study.options, study.table.axis
+    small_reference = check_size(study.reference.window.rows, "reference", options)
+    baseline = study.reference.table_baseline()
+    keys = study.table.collect([Job(span, summarise_keys) for span in study.windows])
+    findings, short = [], []
+    for span, summary in zip(study.windows, keys, strict=True):
+        faults = check_size(axis.count(span), "current window", options)
+        short.append(bool(faults or small_reference))
+        if axis.count(span) and not small_reference:
+            faults += check_keys(baseline, summary, axis, span, options)
+        findings.append(faults)
+    findings[-1] += [*small_reference, *study.findings]
+    findings[-1] += check_key_columns(study.table.schema.names(), axis, options)
+    if study.launch and study.windows[0] != study.current and study.layout.with_role("score"):
+        findings[-1] += check_size(study.launch.window.rows, "launch window", options)
+    return findings, short
+
+
+def _distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """The score has two baselines, which may both show one fault."""
+    return list({(fault.column, fault.problem): fault for fault in findings}.values())
+
+
+def _broken_columns(findings: Iterable[Finding]) -> set[str | None]:
+    # Overdue outcomes do not spoil those that have come.
+    spoilt = (f for f in findings if f.status == "BROKEN" and f.problem != "outcomes_overdue")
+    return {fault.column for fault in spoilt}
+
+
+def _look_at_rows(
+    study: Study, judged: range | None, broken: set[str | None]
+) -> tuple[Sides | None, list[Check]]:
+    """The rows for the diagnosis, and the checks that need them: joint, and by segment."""
+    options = study.options
+    kept = study.reference.rows() if options.explain or options.by else None
+    if kept is None:
+        return None, []
+    old, span = kept
+    launch = study.launch.span if study.launch else None
+    history = study.launch.history if study.launch and options.by else ()
+    wanted = (study.current, launch, judged, *history)
+    new = study.table.excerpt([each for each in wanted if each is not None])
+    rows = examine_segments(study, old, span, new, broken)
+    if not options.explain:
+        return None, rows
+    reference = old.block(span)
+    sides = Sides(
+        reference,
+        new.block(study.current),
+        reference if launch is None else new.block(launch),
+        None if judged is None else new.block(judged),
+    )
+    sound = [column for column in study.layout.features if column.name not in broken]
+    label = study.labeller(study.current) if study.table.axis.timed else None
+    joint = joint_check(sides, sound, options, label)
+    return sides, [joint, *rows] if joint else rows

@@ -1,0 +1,81 @@
+"""Judging each segment of `--by`, within the run's false-alarm budget."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from driftgauge import limits
+from driftgauge.baseline.reference import RowsReference
+from driftgauge.judge import budget
+from driftgauge.pipeline.columns import examine_columns, tracks_of
+from driftgauge.pipeline.performance import examine_performance
+from driftgauge.pipeline.study import Study
+from driftgauge.progress import track
+from driftgauge.result import Check
+from driftgauge.sources.cells import Column, read_levels
+from driftgauge.sources.kinds import kind_of
+from driftgauge.sources.table import MemoryTable
+from driftgauge.wording import plural
+
+MISSING = "(missing)"
+
+
+def examine_segments(
+    study: Study, old: MemoryTable, span: range, new: MemoryTable, broken: Collection[str | None]
+) -> list[Check]:
+    """The judged rows of each segment. `span` is the reference within `old`."""
+    options, by = study.options, study.options.by
+    if by is None or by in broken or by not in new.schema:
+        return []
+    kind, width = kind_of(old.rows.columns[by], options, categorical=True)
+    column = Column(by, "feature", kind, width=width)
+    cells = {id(t): read_levels(t.rows.columns[by], column, options) for t in (old, new)}
+    names = sorted({level for side in cells.values() for level in side.levels})
+    limits.enforce(len(names), limits.SEGMENTS, f"segments in {by!r}", "Group its levels first.")
+    names += [MISSING] if any((side.codes < 0).any() for side in cells.values()) else []
+
+    def part(table: MemoryTable, name: str) -> MemoryTable:
+        codes, levels = cells[id(table)]
+        wanted = [-1] if name == MISSING else np.flatnonzero(np.array(levels, object) == name)
+        frame = table.rows.frame.filter(np.isin(codes, wanted))
+        return MemoryTable(frame, table.rows.options, table.axis)
+
+    rows = []
+    for name in track(names, len(names), "Segments"):
+        before = part(old, name)
+        now = before if new is old else part(new, name)
+        launch = study.launch and replace(study.launch, table=now)
+        reference = RowsReference(before, span, options)
+        segment = replace(study, table=now, reference=reference, launch=launch, whole=False)
+        found = _examine(segment, by, len(names), broken)
+        rows += [structs.replace(check, segment=name) for check in found]
+    return rows
+
+
+def _examine(study: Study, by: str, segments: int, broken: Collection[str | None]) -> list[Check]:
+    sizes = study.reference.window.rows, study.table.axis.count(study.current)
+    if min(sizes) < study.options.min_rows:
+        reason = f"Not judged: {plural(sizes[0], 'row')} in the reference, and {sizes[1]:,} now."
+        return [
+            Check(
+                subject=by,
+                role="feature",
+                metric="rows",
+                baseline=sizes[0],
+                value=sizes[1],
+                reason=reason,
+            )
+        ]
+    share = budget.SHARES["segments"] / segments
+    tracks = [
+        each._replace(risk=each.risk * share)
+        for each in tracks_of(study)
+        if each.column.name not in (by, *broken) and not each.only_metric
+    ]
+    enough = [False] * len(study.windows)
+    rows = [check for found in examine_columns(study, tracks, enough) for check in found.verdict]
+    risk = budget.risk("performance") * share
+    rows += examine_performance(study, risk, enough, [broken] * len(enough)).verdict
+    return [check for check in rows if check.status in ("OK", "WATCH", "ALERT")]

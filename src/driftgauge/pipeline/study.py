@@ -1,0 +1,76 @@
+"""What one run looks at: the live windows, and what they are held against."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+from msgspec import Struct, structs
+
+from driftgauge.baseline.reference import Reference, RowsReference
+from driftgauge.options import Options
+from driftgauge.result import Finding, Stamp
+from driftgauge.sources.layout import Layout
+from driftgauge.sources.table import Table
+
+PerPeriod = TypeVar("PerPeriod", bound=Struct)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """`compare` is a study with one window, and `monitor` one with many."""
+
+    command: str
+    options: Options
+    layout: Layout
+    table: Table
+    windows: Sequence[range]  # launch first, current last
+    reference: Reference
+    # What the score and performance are held against, if that is not the reference.
+    launch: RowsReference | None = None
+    # False for a segment, which has no feed check or timeline of its own.
+    whole: bool = True
+    findings: Sequence[Finding] = ()
+    notes: Sequence[str] = ()
+    source: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def current(self) -> range:
+        return self.windows[-1]
+
+    @property
+    def live(self) -> range:
+        return range(self.windows[0].start, self.current.stop)
+
+    @property
+    def baseline(self) -> Reference:
+        return self.launch or self.reference
+
+    def traces(self, place: int, counted: int) -> bool:
+        return self.whole or place == counted
+
+    def overlaps_launch(self, span: range) -> bool:
+        return self.launch is not None and span.start < self.launch.span.stop
+
+    def latest_arrived(self, arrived: Sequence[bool]) -> int | None:
+        """The last window that has its outcomes and can be held against the baseline."""
+        usable = [
+            place
+            for place, span in enumerate(self.windows)
+            if arrived[place] and (span == self.current or not self.overlaps_launch(span))
+        ]
+        return usable[-1] if usable else None
+
+    def labeller(self, span: range) -> Callable[[int], Stamp]:
+        """Names a span's periods, counted from its start."""
+        return lambda period: self.table.axis.label(span.start + period)
+
+    def stitch(self, parts: Sequence[PerPeriod]) -> PerPeriod:
+        """The first windows' arrays, joined into one unbroken run of live periods."""
+        reached = [self.live.start, *(span.stop for span in self.windows)]
+        fresh = [reached[place] - self.windows[place].start for place in range(len(parts))]
+        joined = (
+            np.concatenate([array[skip:] for array, skip in zip(arrays, fresh, strict=True)])
+            for arrays in zip(*map(structs.astuple, parts), strict=True)
+        )
+        return type(parts[0])(*joined)

@@ -1,0 +1,38 @@
+"""Every window's rows, as one frame."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+import polars as pl
+
+from driftgauge.pipeline.study import Study
+from driftgauge.report import CHECK_SCHEMA
+from driftgauge.result import Check, Finding
+
+FIELDS = ("subject", "role", "metric", "baseline", "value", "watch", "alert", "p_value")
+FIELDS += ("status", "fixed_status")  # type: ignore[assignment]
+
+
+def build_timeline(
+    study: Study, findings: Sequence[Sequence[Finding]], rows: Sequence[Sequence[Check]]
+) -> pl.DataFrame:
+    axis, figures = study.table.axis, attrgetter(*FIELDS)
+    records, places = [], []
+    for place, (faults, checks) in enumerate(zip(findings, rows, strict=True)):
+        records += [(f.column, "feed", f.problem, *[None] * 5, f.status, f.status) for f in faults]
+        records += map(figures, checks)
+        places += [place] * (len(faults) + len(checks))
+    stamps = (
+        axis.stamps
+        if axis.stamps is not None and len(axis.stamps)
+        else pl.Series([None], dtype=pl.Date)
+    )
+    windows = pl.DataFrame(
+        {
+            "start": stamps.gather([span.start for span in study.windows]),
+            "end": stamps.gather([span.stop - 1 for span in study.windows]),
+            "rows": [axis.count(span) for span in study.windows],
+        }
+    )
+    schema = {name: CHECK_SCHEMA[name] for name in FIELDS}
+    return windows[places].hstack(pl.DataFrame(records, schema, orient="row"))
