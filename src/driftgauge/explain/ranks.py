@@ -34,7 +34,8 @@ def auc(scores: Array, positive: Array) -> float:
     rate = positive.mean()
     if not 0 < rate < 1:
         return 0.5
-    return float(0.5 + (midranks(scores)[positive].mean() - 0.5) / (1 - rate))
+    area = 0.5 + (midranks(scores)[positive].mean() - 0.5) / (1 - rate)
+    return round(float(area), 12)  # so that full separation is exactly 1
 
 
 def auc_terms(scores: Array, positive: Array) -> Array:

@@ -80,6 +80,12 @@ def spread(count: int, most: int) -> Array:
     return np.arange(taken) * count // max(taken, 1)
 
 
+def balanced(later: Array, most: int) -> Array:
+    """At most `most` evenly spaced rows of each side."""
+    sides = np.flatnonzero(~later), np.flatnonzero(later)
+    return np.concatenate([rows[spread(len(rows), most)] for rows in sides])
+
+
 def records(variables: Sequence[Variable], prints: Array) -> Array:
     """A number for each row, shared by the copies of one record. Rows must be in a fixed order.
 
