@@ -10,12 +10,15 @@ from msgspec import Struct
 from driftgauge import limits
 from driftgauge.arrays import Array
 from driftgauge.options import Options
+from driftgauge.sources.numerals import NULL_WORDS, parse_numbers
 
-# In a column of numbers or dates these mean missing. Elsewhere NA may be Namibia.
-NULL_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none")
-BOOLEANS = {"true": "true", "false": "false", "1": "true", "0": "false"}
+BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), "true")
+BOOLEANS |= dict.fromkeys(("false", "f", "no", "n", "0"), "false")
 # Anything larger counts as infinite, so that squares and sums cannot overflow.
 LARGEST = 1e100
+
+_DECIMAL = re.compile(r"(?:\+|(-))?([0-9]+)(?:\.([0-9]*))?")
+_ISO_STAMP = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]([0-9:]{8})(?:\.([0-9]+))?")
 
 Kind = Literal["number", "text", "boolean", "code"]
 
@@ -62,41 +65,32 @@ def read_cells(series: pl.Series, column: Column, options: Options) -> Cells:
 
 def read_numbers(series: pl.Series, column: Column, options: Options) -> NumberCells:
     stray: dict[str, int] = {}
-    if series.dtype == pl.Duration:
-        series = series.dt.total_microseconds() / 1e6
-    elif series.dtype == pl.Float32 and not column.single:
+    dtype = series.dtype
+    if dtype == pl.Duration:
+        series = _seconds(series)
+    elif dtype == pl.Float32 and not column.single:
         # A snapshot cannot be rounded after the fact, so widen these as they would be printed.
-        series = series.cast(pl.String).cast(pl.Float64)
-    elif not (series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null)):
-        text = without_nulls(series, options)
-        series = parse_numbers(text, options)
-        unread = text.filter(series.is_null()).drop_nulls().rename("text")
-        stray = dict(unread.value_counts().iter_rows())
+        series = series.cast(pl.String)
+    elif not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
+        series, stray = parse_numbers(series, options)
+    precision = pl.Float32 if column.single else pl.Float64
+    values = _rounded(series, precision)
     if options.null_values:
-        codes = pl.Series(options.null_values).cast(pl.Float64, strict=False).drop_nulls()
-        series = series.cast(pl.Float64).replace(codes.unique(), None)
-    if column.single:
-        series = series.cast(pl.Float32)
-    return NumberCells(series.cast(pl.Float64).to_numpy(), stray)
+        written = pl.Series(options.null_values).str.replace(
+            options.decimal or ".", ".", literal=True
+        )
+        values = np.where(np.isin(values, _rounded(written, precision)), np.nan, values)
+    return NumberCells(values, stray)
 
 
-def without_nulls(series: pl.Series, options: Options) -> pl.Series:
-    """Trimmed text, with blanks and the words for missing as null."""
-    text = series.cast(pl.String).str.strip_chars()
-    if options.null_values is None:
-        absent = text.str.to_lowercase().is_in(["", *NULL_WORDS])
-    else:
-        absent = text.is_in(["", *options.null_values])
-    return text.set(absent.fill_null(False), None)
+def _rounded(series: pl.Series, precision: type[pl.DataType]) -> Array:
+    if series.dtype != precision:
+        series = series.cast(pl.Float64, strict=False).cast(precision)
+    return series.to_numpy().astype(np.float64, copy=False)
 
 
-def parse_numbers(text: pl.Series, options: Options) -> pl.Series:
-    """Text as Float64, null where it is no number."""
-    if options.decimal == ",":
-        text = text.str.replace(",", ".", literal=True)
-    return text.str.replace_many(["true", "false"], ["1", "0"], ascii_case_insensitive=True).cast(
-        pl.Float64, strict=False
-    )
+def _seconds(durations: pl.Series) -> pl.Series:
+    return durations.alias("").dt.total_microseconds() / 1e6
 
 
 def read_levels(series: pl.Series, column: Column, options: Options) -> LevelCells:
@@ -111,11 +105,31 @@ def read_levels(series: pl.Series, column: Column, options: Options) -> LevelCel
 
 
 def factorise(series: pl.Series) -> tuple[Array, list[str]]:
-    """Each row's index among the column's distinct texts (-1 for null), and those texts."""
-    categories = pl.Categories.random()
-    coded = series.cast(pl.String).cast(pl.Categorical(categories))
-    codes = coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return codes, categories.to_series().to_list()[: codes.max(initial=-1) + 1]
+    """Each row's index among the sorted distinct values (-1 if missing), and their text."""
+    series = _seconds(series) if series.dtype == pl.Duration else series.alias("")
+    if series.dtype.is_float():
+        series = series.fill_nan(None)
+    if series.null_count() == len(series):
+        return np.full(len(series), -1, dtype=np.int32), []
+    if series.dtype == pl.String:
+        series = series.cast(pl.Categorical(pl.Categories.random()))
+    distinct = series.unique().drop_nulls().sort()
+    places = np.arange(len(distinct), dtype=np.int32)
+    if series.dtype in (pl.Categorical, pl.Enum):
+        # Polars' own codes may have gaps, and their order depends on its threads.
+        own = distinct.to_physical().to_numpy()
+        lookup = np.full(int(own.max()) + 2, -1, dtype=np.int32)
+        lookup[own] = places
+        physical = series.to_physical()
+        if physical.has_nulls():
+            physical = physical.cast(pl.Int64).fill_null(-1)
+        codes = lookup.take(physical.to_numpy())
+    else:
+        codes = series.replace_strict(distinct, pl.Series(places), default=-1).to_numpy()
+    texts = distinct.cast(pl.String)
+    if series.dtype.is_float():
+        texts = texts.str.strip_suffix(".0")
+    return codes, texts.to_list()
 
 
 def spell_level(text: str, column: Column, options: Options) -> str | None:
@@ -124,12 +138,20 @@ def spell_level(text: str, column: Column, options: Options) -> str | None:
     if not bare or bare in (options.null_values or ()):
         return None
     if column.kind == "text":
-        return text
-    if bare.lower() in NULL_WORDS and (options.null_values is None or bare == "NaN"):
+        return _spell_stamp(*stamp.groups("")) if (stamp := _ISO_STAMP.fullmatch(bare)) else text
+    word = bare.lower()
+    if word in NULL_WORDS and options.null_values is None:
         return None
-    if whole := re.fullmatch(r"0*([0-9]+)(\.0*)?", bare):
-        bare = whole[1].zfill(column.width)
-    bare = re.sub(r"^(-[0-9]+)\.0*$", r"\1", bare)
+    if number := _DECIMAL.fullmatch(bare):
+        sign, whole, fraction = number.groups("")
+        word = bare = f"{sign}{whole.lstrip('0') or 0}.{fraction}".rstrip("0").rstrip(".")
+        if bare in (options.null_values or ()):
+            return None
     if column.kind == "boolean":
-        return BOOLEANS.get(bare.lower(), bare)
-    return {"true": "1", "false": "0"}.get(bare.lower(), bare)
+        return BOOLEANS.get(word, bare)
+    bare = {"true": "1", "false": "0", "-0": "0"}.get(word, bare)
+    return bare.zfill(column.width) if bare.isdigit() else bare
+
+
+def _spell_stamp(day: str, clock: str, fraction: str) -> str:
+    return f"{day} {clock}.{fraction}".rstrip("0").rstrip(".").removesuffix(" 00:00:00")

@@ -1,52 +1,144 @@
 """Tables that are already in memory, as Polars frames. The caller's data is never changed."""
 
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from datetime import date, time, timedelta
-from numbers import Number
+from decimal import Decimal
+from enum import Enum
+from importlib import import_module
+from numbers import Real
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import polars as pl
 
+from driftgauge.arrays import Array
 from driftgauge.errors import InputError
 from driftgauge.sources.headers import column_names
 
-_SCALARS = (str, Number, date, time, timedelta, np.bool_, np.datetime64)
+_SCALARS = (str, Real, Decimal, date, time, timedelta, UUID, Enum, np.bool_, np.datetime64)
+_TABLES = "a path, a Polars, pandas or Arrow table, a NumPy array or a dict of columns"
 
 
 def from_memory(data: Any) -> pl.DataFrame:
     """A pandas or Arrow table, a NumPy array or a dict of columns."""
     pandas = sys.modules.get("pandas")
-    if pandas and isinstance(data, pandas.Series | pandas.DataFrame):
-        return _assemble(_pandas_columns(pandas.DataFrame(data)))
+    if pandas and isinstance(data, pandas.DataFrame):
+        return _assemble([*_index_levels(data), *data.items()])
+    if pandas and isinstance(data, pandas.Series):
+        return from_memory(data.to_frame())
+    if isinstance(data, pl.Series):
+        return _assemble([(data.name or "0", data)])
     if isinstance(data, Mapping):
         return _assemble(data.items())
     if isinstance(data, np.ndarray):
         return _assemble(_array_columns(data))
     if hasattr(data, "__arrow_c_stream__"):
-        return pl.DataFrame(data)
-    raise InputError(f"Cannot read a {type(data).__name__} as a table.")
+        return _assemble(_arrow_columns(data))
+    raise InputError(f"Cannot read a {type(data).__name__} as a table. Pass {_TABLES}.")
 
 
-def _pandas_columns(frame: Any) -> list[tuple[Any, Any]]:
-    levels = [
-        (name, frame.index.get_level_values(number).to_series())
-        for number, name in enumerate(frame.index.names)
+def _index_levels(frame: Any) -> list[tuple[Any, Any]]:
+    return [
+        (name, frame.index.get_level_values(level))
+        for level, name in enumerate(frame.index.names)
         if name is not None and name not in frame.columns
     ]
-    return [*levels, *frame.items()]
 
 
-def _array_columns(array: Any) -> list[tuple[Any, Any]]:
-    if array.dtype.names:
+def _arrow_columns(data: Any) -> Iterable[tuple[Any, Any]]:
+    import pyarrow as pa
+
+    try:
+        table = pa.table(data)
+    except pa.ArrowException as error:
+        raise InputError(f"Cannot read a {type(data).__name__} as a table: {error}") from error
+    return zip(table.column_names, table.columns, strict=True)
+
+
+def _array_columns(array: Array) -> Iterable[tuple[Any, Any]]:
+    if array.dtype.names and array.ndim == 1:
         return [(name, array[name]) for name in array.dtype.names]
-    return list(enumerate(array.reshape(len(array), -1).T))
+    if array.dtype.names or array.ndim not in (1, 2):
+        raise InputError(f"An array must be rows by columns, and this one has shape {array.shape}.")
+    array = np.asarray(array) if isinstance(array, np.matrix) else array
+    return enumerate(array.T if array.ndim == 2 else [array])
 
 
-def _assemble(columns: Iterable[tuple[Any, Any]]) -> pl.DataFrame:
-    columns = list(columns)
-    names = column_names([str(label) for label, _ in columns], "the table")
-    return pl.DataFrame(
-        [pl.Series(name, cells) for name, (_, cells) in zip(names, columns, strict=True)]
-    )
+def _assemble(labelled: Iterable[tuple[Any, Any]]) -> pl.DataFrame:
+    columns = list(labelled)
+    names = column_names([_name(label) for label, _ in columns], "the table")
+    series = [_series(name, cells) for name, (_, cells) in zip(names, columns, strict=True)]
+    for column in series:
+        if len(column) != len(series[0]):
+            raise InputError(
+                f"The column {column.name!r} has {len(column):,} rows, and "
+                f"{series[0].name!r} has {len(series[0]):,}."
+            )
+    return pl.DataFrame(series)
+
+
+def _name(label: Any) -> str:
+    """A label as text. The levels of a pandas header are joined with `_`."""
+    if isinstance(label, tuple):
+        return "_".join(filter(None, map(str, label)))
+    return str(label)
+
+
+def _series(name: str, cells: Any) -> pl.Series:
+    if isinstance(cells, pl.Series):
+        return cells.alias(name)
+    if isinstance(cells, str | bytes | Mapping) or not hasattr(cells, "__len__"):
+        raise InputError(f"The column {name!r} is a {type(cells).__name__}, not a list of cells.")
+    dtype = getattr(cells, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not np.ma.isMaskedArray(cells):
+        native = np.float64 if dtype.itemsize > 8 else dtype.newbyteorder("=")
+        return pl.Series(np.asarray(cells, dtype=native)).alias(name)
+    return _through_arrow(cells).alias(name)
+
+
+def _through_arrow(cells: Any) -> pl.Series:
+    import pyarrow as pa
+
+    dtype = str(getattr(cells, "dtype", ""))
+    if dtype == "category":
+        labels = cells.array.categories.astype(str).to_series()
+        texts = _through_arrow(labels).cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+        # Missing cells have the code -1, which picks the null at the end.
+        return texts.extend_constant(None, 1).gather(cells.array.codes.astype(np.int64))
+    if dtype.startswith("period"):
+        cells = cells.array.to_timestamp()
+    elif dtype.startswith("Sparse"):
+        cells = np.asarray(cells)
+    elif dtype.startswith("interval"):
+        cells = cells.astype(str)
+    elif dtype in ("datetime64[Y]", "datetime64[M]", "datetime64[h]", "datetime64[m]"):
+        cells = cells.astype("datetime64[us]")
+    try:
+        if not isinstance(cells, pa.Array | pa.ChunkedArray):
+            cells = pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        return _mixed(cells)
+    if re.fullmatch("[+-][0-9]{2}:(30|45)", getattr(cells.type, "tz", None) or ""):
+        # Polars knows only whole-hour offsets. A fixed one loses nothing as local time.
+        cells = import_module("pyarrow.compute").local_timestamp(cells)
+    series = pl.Series(cells)
+    return series.ext.storage() if isinstance(series.dtype, pl.BaseExtension) else series
+
+
+def _mixed(cells: Any) -> pl.Series:
+    """Cells of several Python types as text, which is then typed like a file's."""
+    pandas = sys.modules.get("pandas")
+    absent = (None, pandas.NA, pandas.NaT) if pandas else (None,)
+    texts: list[str | None] = []
+    for cell in cells:
+        if any(cell is marker for marker in absent):
+            texts.append(None)
+        elif isinstance(cell, _SCALARS):
+            texts.append(str(cell) if cell == cell else None)
+        else:
+            # Binary columns are left out, with a note.
+            return pl.Series([None] * len(cells), dtype=pl.Binary)
+    return pl.Series(texts, dtype=pl.String)

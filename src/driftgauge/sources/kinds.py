@@ -1,22 +1,29 @@
 """What a column holds: numbers, levels, or something that is noted and not judged."""
 
 import re
+from datetime import date, datetime
 
 import numpy as np
 import polars as pl
 
+from driftgauge.arrays import Array
 from driftgauge.options import Options
-from driftgauge.sources.cells import Kind, parse_numbers, without_nulls
+from driftgauge.sources.cells import Column, Kind, read_numbers
+from driftgauge.sources.numerals import NUMERIC_SHARE, count_where, parse_numbers, without_nulls
 from driftgauge.sources.stamps import holds_dates
 
-# Most questions are settled by this many cells, spread over the column.
-GLANCE = 1_000
-# Text is a column of numbers when more than this share of its cells are numbers.
-NUMERIC_SHARE = 0.5
+# A few rows are often enough to rule something out, which saves a pass over the others.
+GLANCE = 100
 MOSTLY_DISTINCT = 0.5
 FEWEST_IDS = 20
 # Whole numbers are running numbers if none repeats where chance would repeat this many.
 EXPECTED_REPEATS = 10
+# The share of rows on which a column named after a calendar part must follow it: a local day or
+# hour only mostly follows a stamp in UTC, but a part that hardly varies proves little.
+FOLLOWS_VARYING_PART = 0.5
+FOLLOWS_STEADY_PART = 0.95
+FEWEST_PART_VALUES = 3
+MOST_PART_VALUES = 366
 
 # Each calendar part, with the words that name it.
 _PARTS = {
@@ -31,84 +38,109 @@ _PARTS = {
 }
 
 
-def glance(series: pl.Series) -> pl.Series:
-    """Some of the present cells, from all over the column."""
-    present = series.drop_nulls()
-    return present.gather_every(len(present) // GLANCE + 1)
-
-
 def kind_of(series: pl.Series, options: Options, categorical: bool) -> tuple[Kind, int]:
     """A column's kind, and the width to which its codes are padded."""
-    if series.dtype == pl.Boolean:
+    dtype = series.dtype
+    if dtype == pl.Boolean:
         return "boolean", 0
-    if series.dtype.is_numeric() or series.dtype in (pl.Duration, pl.Null):
+    if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):
         return ("code" if categorical else "number"), 0
-    text = without_nulls(glance(series), options).drop_nulls()
-    if text.is_empty():
+    if dtype.is_temporal():
         return "text", 0
-    if text.str.to_lowercase().is_in(["true", "false"]).all():
+    spellings, rows = series.alias("cell").value_counts()
+    text = without_nulls(spellings, options)
+    present = count_where(rows, text.is_not_null())
+    most = NUMERIC_SHARE * present
+    if count_where(rows, text.str.to_lowercase().is_in(["true", "false"])) > most:
         return "boolean", 0
-    if parse_numbers(text, options).count() <= NUMERIC_SHARE * len(text):
+    if count_where(rows, text.str.contains("[0-9]|^(?i)(true|false|-?inf)$")) <= most:
         return "text", 0
-    if text.str.contains(r"^0[0-9]+$").any():
-        widths = text.str.len_chars().unique()
-        return "code", widths[0] if len(widths) == 1 else 0
-    declared = categorical or series.dtype in (pl.Categorical, pl.Enum)
-    return ("code" if declared else "number"), 0
+    digits = text.filter(text.str.contains("^[0-9]+$"))
+    padded = digits.str.contains("^0.").any() and not text.str.contains(r"[.,][0-9]").any()
+    if padded or categorical or dtype in (pl.Categorical, pl.Enum):
+        if count_where(rows, text.cast(pl.Float64, strict=False).is_not_null()) > most:
+            widths = digits.str.len_bytes().unique()
+            return "code", widths[0] if padded and len(widths) == 1 else 0
+        return "text", 0
+    stray = parse_numbers(series, options)[1]
+    return ("number" if present - sum(stray.values()) > most else "text"), 0
 
 
 def why_not_judged(
     series: pl.Series, kind: Kind, stamps: pl.Series | None, options: Options
 ) -> str | None:
     """Why drift in this column would mean nothing, if it would."""
-    if series.dtype.is_float() and any(cell and cell % 1 > 0 for cell in series.head(4)):
+    name, dtype = series.name, series.dtype
+    if dtype.is_float() and any(cell and cell % 1 > 0 for cell in series.head(4)):
         return None
+    if dtype == pl.Duration:
+        return None
+    series = series.alias("")
     if holds_dates(series, options):
         return "dates"
-    if stamps is not None and _is_calendar_part(series, stamps):
+    values = None
+    if kind == "number":
+        values = read_numbers(series, Column(name, "feature", kind), options).values
+        values = np.where(np.isfinite(values), values, np.nan)
+        if (values > np.floor(values)).any():
+            return None
+        series = pl.Series(values, nan_to_null=True)
+    if stamps is not None and _is_calendar_part(name, series, stamps.alias("")):
         return "calendar parts"
-    is_id = _is_running_number(series) if kind == "number" else is_mostly_distinct(series)
-    return "id-like" if is_id else None
+    if values is not None:
+        return "id-like" if _is_running_number(values) else None
+    return "id-like" if is_mostly_distinct(series) else None
 
 
 def is_mostly_distinct(series: pl.Series) -> bool:
     """Whether most rows have a value of their own."""
-    return all(
-        cells.n_unique() > max(FEWEST_IDS, MOSTLY_DISTINCT * len(cells))
-        for cells in (glance(series), series.drop_nulls())
-    )
+    cells = series.alias("").drop_nulls()
+    return cells.n_unique() > max(FEWEST_IDS, MOSTLY_DISTINCT * len(cells))
 
 
-def _is_running_number(series: pl.Series) -> bool:
-    if series.dtype == pl.Duration:
-        return False
-    for cells in (glance(series), series):
-        values = cells.cast(pl.Float64, strict=False).to_numpy()
-        values = np.sort(values[np.isfinite(values)])
-        if len(values) < FEWEST_IDS or (values % 1).any() or (values[1:] == values[:-1]).any():
+def _is_running_number(values: Array) -> bool:
+    for cells in (values[:GLANCE], values):
+        ordered = np.sort(cells[~np.isnan(cells)])
+        if (ordered[1:] == ordered[:-1]).any():
             return False
-    return bool(len(values) ** 2 / 2 >= EXPECTED_REPEATS * (values[-1] - values[0]))
-
-
-def _is_calendar_part(series: pl.Series, stamps: pl.Series) -> bool:
-    step = len(series) // (10 * GLANCE) + 1
-    pairs = pl.DataFrame({"cell": series.gather_every(step), "stamp": stamps.gather_every(step)})
-    pairs = pairs.drop_nulls()
-    if pairs.is_empty() or pairs["cell"].n_unique() > 366:
+    if len(ordered) < FEWEST_IDS:
         return False
-    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", series.name).lower()))
-    for name, names in _PARTS.items():
-        if name == "hour" and stamps.dtype == pl.Date:
+    return len(ordered) ** 2 / 2 >= EXPECTED_REPEATS * (float(ordered[-1]) - float(ordered[0]))
+
+
+def _is_calendar_part(name: str, cells: pl.Series, stamps: pl.Series) -> bool:
+    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    named = {part for part, names in _PARTS.items() if words & set(names.split())}
+    if not named and not cells.dtype.is_numeric():
+        return False
+    if cells.has_nulls() or stamps.has_nulls():
+        present = cells.is_not_null() & stamps.is_not_null()
+        cells, stamps = cells.filter(present), stamps.filter(present)
+    if cells.is_empty():
+        return False
+    for part_name, first in _parts_of(stamps[0]).items():
+        if part_name not in named and cells[0] != first:
             continue
-        part = getattr(pairs["stamp"].dt, name)()
-        varies = part.n_unique() >= 3
-        if words & set(names.split()):
-            # A local day or hour only mostly follows a stamp in UTC.
-            if _one_to_one(pairs["cell"], part) >= (0.5 if varies else 0.95):
+        part = getattr(stamps.dt, part_name)()
+        if part_name not in named:
+            if (cells == part).all() and part.n_unique() >= FEWEST_PART_VALUES:
                 return True
-        elif varies and series.dtype.is_integer() and (pairs["cell"] == part).all():
-            return True
+        elif cells.n_unique() <= MOST_PART_VALUES:
+            varies = part.n_unique() >= FEWEST_PART_VALUES
+            if _one_to_one(cells, part) >= (
+                FOLLOWS_VARYING_PART if varies else FOLLOWS_STEADY_PART
+            ):
+                return True
     return False
+
+
+def _parts_of(stamp: date) -> dict[str, int]:
+    """One stamp's calendar parts, as Polars numbers them."""
+    _, week, weekday = stamp.isocalendar()
+    quarter, ordinal_day = (stamp.month + 2) // 3, stamp.timetuple().tm_yday
+    parts = (stamp.year, quarter, stamp.month, week, stamp.day, weekday, ordinal_day)
+    hour = (stamp.hour,) if isinstance(stamp, datetime) else ()
+    return dict(zip(_PARTS, (*parts, *hour), strict=False))
 
 
 def _one_to_one(cells: pl.Series, part: pl.Series) -> float:

@@ -1,15 +1,16 @@
 """Any table or file, as a Polars frame."""
 
 import os
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from driftgauge.errors import UnreadableError
 from driftgauge.options import Options
+from driftgauge.sources.files import read_path
 from driftgauge.sources.frames import from_memory
-from driftgauge.sources.headers import column_names
+from driftgauge.sources.headers import tidy
+from driftgauge.sources.names import renames
+from driftgauge.sources.stamps import GLANCE, as_stamps, order_matters
 
 
 class Loaded(NamedTuple):
@@ -21,18 +22,34 @@ class Loaded(NamedTuple):
 
 def load(data: Any, options: Options) -> Loaded:
     """Open a path, or take a Polars, pandas, Arrow or NumPy table without changing it."""
-    if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return Loaded(data, [])
-    if not isinstance(data, str | os.PathLike):
-        return Loaded(from_memory(data), [])
-    path = Path(data)
-    if not path.exists():
-        raise UnreadableError(f"There is no file {path}.")
-    if path.is_dir() or path.suffix == ".parquet":
-        return Loaded(pl.scan_parquet(path, glob=False), [])
-    import duckdb
+    frame: pl.DataFrame | pl.LazyFrame
+    if isinstance(data, str | os.PathLike):
+        frame, notes = read_path(os.fsdecode(data), options)
+    elif isinstance(data, pl.LazyFrame):
+        frame, notes = tidy(data, "the table")
+    else:
+        table = data if isinstance(data, pl.DataFrame) else from_memory(data)
+        frame, notes = tidy(table, "the table")
+    return Loaded(_with_stamps(frame, options) if options.time else frame, notes)
 
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
-        grid = pl.DataFrame(connection.read_csv(str(path), header=False, all_varchar=True))
-    grid.columns = column_names([name or "" for name in grid.row(0)], str(path))
-    return Loaded(grid[1:], [])
+
+def _with_stamps(
+    frame: pl.DataFrame | pl.LazyFrame, options: Options
+) -> pl.DataFrame | pl.LazyFrame:
+    """Type the time column now, since only the whole of it shows whether days come first."""
+    schema = frame.collect_schema()
+    spelt = renames(schema.names(), [options.time or ""])
+    name = next(iter(spelt), options.time)
+    if name is None or name not in schema or schema[name].is_temporal():
+        return frame
+    place = schema.names().index(name)
+    if isinstance(frame, pl.DataFrame):
+        return frame.clone().replace_column(place, as_stamps(frame.to_series(place), options))
+    if schema[name].is_numeric():
+        return frame
+    # A lazy frame is only given an extra pass where its batches could not be read one by one.
+    text = pl.nth(place).cast(pl.String)
+    if not order_matters(frame.select(text.drop_nulls().head(GLANCE)).collect().to_series()):
+        return frame
+    distinct = frame.select(text.unique()).collect(engine="streaming").to_series()
+    return frame.with_columns(text.replace_strict(distinct, as_stamps(distinct, options)))
