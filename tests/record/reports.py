@@ -9,7 +9,7 @@ from driftgauge.report import Report
 from driftgauge.result import Check, Diagnosis, Finding, Onset, Window
 
 PSI = {"OK": 0.01, "WATCH": 0.15, "ALERT": 0.61}
-AUC = {"OK": 0.8, "ALERT": 0.6, "PENDING": None}
+AUC = {"OK": 0.8, "ALERT": 0.6, "PENDING": None, "UNKNOWN": None}
 
 
 def day(week, plus=0):

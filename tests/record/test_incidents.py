@@ -67,6 +67,7 @@ SHORT = Finding(None, "too_few_rows", "BROKEN", "Too few rows.")
         replace(report(1, model="OK"), findings=[SHORT]),
         replace(report(0, model="OK"), findings=[SHORT]),
         report(0, model="PENDING"),
+        report(0, model="UNKNOWN"),
     ],
 )
 def test_a_run_with_no_verdict_resolves_nothing(sqlite_store, receiver, blind):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from driftgauge.record.entry import Flag, FlagRole, Run, Subject, subject_of
 from driftgauge.report import Report
-from driftgauge.result import SEVERITY, Cause, Check, Finding, Status
+from driftgauge.result import LADDER, SEVERITY, Cause, Check, Finding, Status
 
 
 @dataclass
@@ -88,9 +88,10 @@ def judged_roles(report: Report) -> list[FlagRole]:
     """The roles on which this run can give the all-clear."""
     if any(each.column is None and each.status == "BROKEN" for each in report.findings):
         return []
-    whole = [check for check in report.rows if check.status and check.segment is None]
+    whole = [check for check in report.rows if check.segment is None]
+    verdicts = {check.role for check in whole if check.status in LADDER}
     pending = {check.role for check in whole if check.status == "PENDING"}
-    return ["feed", *sorted({check.role for check in whole} - pending)]
+    return ["feed", *sorted(verdicts - pending)]
 
 
 def describe(row: Check | Finding) -> str:

@@ -37,8 +37,8 @@ class Message:
     def body(self) -> str:
         lines = []
         shown = self.events[:EVENTS_IN_TEXT]
-        for (cause, response), events in groupby(shown, lambda each: (each.cause, each.response)):
-            lines += [*map(_line, events), f"Cause: {cause.replace('_', ' ')}. {response}"]
+        for advice, events in groupby(shown, _advice):
+            lines += [*map(_line, events), *advice]
         if more := len(self.events) - len(shown):
             lines.append(f"And {more} more: see driftgauge history.")
         # A line break in a column's name must not start a line of its own.
@@ -51,9 +51,17 @@ class Message:
         return msgspec.json.encode(head | {"events": self.events})
 
 
+def _advice(event: Event) -> list[str]:
+    if event.event == "resolved":  # the run's diagnosis is about whatever else it found
+        return []
+    return [f"Cause: {event.cause.replace('_', ' ')}. {event.response}"]
+
+
 def _line(event: Event) -> str:
     parts = [f"{event.date} {event.event}: {event.subject} is {event.status}"]
-    if figures := [*map(describe, event.feed), *map(describe, event.figures)]:
+    # Of a broken column, the finding says all: its rows only repeat that there is no verdict.
+    checks = [row for row in event.figures if row.value is not None or not event.feed]
+    if figures := [*map(describe, event.feed), *map(describe, checks)]:
         parts.append("; ".join(figure.rstrip(".") for figure in figures))
     if onset := event.onset:
         parts.append(f"Onset {onset.at} ({onset.earliest} to {onset.latest})")

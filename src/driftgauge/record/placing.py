@@ -48,7 +48,9 @@ def place(report: Report, options: Options, today: str, past: Sequence[Run]) -> 
         suspects = [same] if same.day < today and not later else []
     twin = next((run for run in suspects if run.fingerprint == report.fingerprint), None)
     if twin and report.fingerprint and not options.outcomes:
-        return _stalled(position, today, past, _stale(twin))
+        return _stalled(
+            position, today, past, _stale(twin, redated=twin is not same and start is not None)
+        )
 
     # Late outcomes and backfills are no sign of life, so they leave a stall after them in place.
     day = today if same is None else same.day if later or options.outcomes else max(same.day, today)
@@ -88,14 +90,10 @@ def _check_clock(position: str, sound: Sequence[Run]) -> None:
         )
 
 
-def _stale(twin: Run) -> Finding:
-    return Finding(
-        None,
-        "stale_input",
-        "BROKEN",
-        f"No new data: this is the same input as on {twin.day}. Check the job that writes it. "
-        f"To judge it again on purpose, pass --as-of {twin.day}.",
-    )
+def _stale(twin: Run, redated: bool) -> Finding:
+    message = f"No new data: this is the same input as on {twin.day}. Check the job that writes it."
+    hint = "Only its dates differ." if redated else f"To judge it again, pass --as-of {twin.day}."
+    return Finding(None, "stale_input", "BROKEN", f"{message} {hint}")
 
 
 def _collapse(window: Window, earlier: Sequence[Run]) -> list[Finding]:
