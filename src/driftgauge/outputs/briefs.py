@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from driftgauge.outputs import words
-from driftgauge.outputs.verdict import ACTIONS, NAME_IN_SENTENCE, Part, Verdict
+from driftgauge.outputs.verdict import ACTIONS, Part, Verdict
 from driftgauge.result import worst
 from driftgauge.wording import percent, plural
 
@@ -25,10 +25,10 @@ def of_adversarial(result: Adversarial) -> Verdict:
     facts = [("AUC", f"{result.auc:.3f} (95% interval: {low:.3f} to {high:.3f}). Chance is 0.5.")]
     alike = result.auc_without_artefacts < ALIKE or low <= 0.5
     leaders = [entry["feature"] for entry in result.importance[:3] if entry["value"] > 0]
-    mostly = f", mostly by {_names(leaders[:1])}" if leaders else ""
+    mostly = f", mostly by {words.names(leaders[:1])}" if leaders else ""
     if result.artefacts:
         action = "The split shows"
-        headline = f"The tables can be told apart by {_names(result.artefacts)} almost alone."
+        headline = f"The tables can be told apart by {words.names(result.artefacts)} almost alone."
         rest = "the tables look alike" if alike else f"the tables still differ{mostly}"
         facts.append(("Without", f"AUC {result.auc_without_artefacts:.3f}: {rest}."))
         response = "Drop or rebuild what gives the split away: it will not carry over to new data."
@@ -65,7 +65,7 @@ def of_history(history: History) -> Verdict:
     latest = history.runs.unique("name", keep="last", maintain_order=True)
     still_open = history.incidents.filter(pl.col("resolved").is_null())
     status = worst(latest["status"])
-    subjects = _names(still_open["subject"].unique(maintain_order=True).to_list())
+    subjects = words.names(still_open["subject"].unique(maintain_order=True).to_list())
     headline = "No incident is open."
     if still_open.height:
         verb = "is" if still_open.height == 1 else "are"
@@ -73,7 +73,7 @@ def of_history(history: History) -> Verdict:
     resolved = plural(history.incidents.height - still_open.height, "incident")
     stored = f"{plural(history.runs.height, 'run')} of {plural(latest.height, 'model')}"
     parts = [
-        Part(words.short(name, NAME_IN_SENTENCE), state, f"Latest run: {words.stamp(date)}")
+        Part(words.names([name]), state, f"Latest run: {words.stamp(date)}")
         for name, state, date in latest.select("name", "status", "date").iter_rows()
     ]
     action = "Incidents still open" if status == "OK" and still_open.height else ACTIONS[status]
@@ -84,7 +84,3 @@ def incidents_of(history: History, name: str) -> list[dict[str, Any]]:
     """One model's incidents: the open ones, then the rest, each latest first."""
     incidents = history.incidents.filter(pl.col("name") == name).reverse()
     return incidents.sort(pl.col("resolved").is_not_null(), maintain_order=True).to_dicts()
-
-
-def _names(names: list[str]) -> str:
-    return words.listed([words.short(name, NAME_IN_SENTENCE) for name in names])

@@ -100,13 +100,13 @@ class _Blocks:
     def report(self, report: Report) -> Iterator[RenderableType]:
         yield from self.lead(verdict.of_report(report))
         faults = [
-            (_status(fault.status), f"{words.metric(fault.problem)}: {fault.message}")
+            (_status(fault.status), f"{words.metric(fault.problem)}: {words.fault(fault)}")
             for fault in alerts.faults(report)
         ]
         yield from self.section("Feed faults", faults, most=MOST_FLAGGED)
         windows = [
-            (name.title(), words.span(window.start, window.end), words.size(window))
-            for name, window in report.windows.items()
+            (name, words.span(window.start, window.end), words.size(window))
+            for name, window in words.windows(report.windows)
         ]
         yield from self.section("Windows", windows)
         yield from self._checks(report)
@@ -120,7 +120,7 @@ class _Blocks:
 
     def _checks(self, report: Report) -> Iterator[RenderableType]:
         chosen = alerts.select(report, MOST_FLAGGED, MOST_QUIET)
-        rows = [
+        rows: list[Cells] = [
             (
                 _status(row.status),
                 _label(row),
@@ -178,7 +178,7 @@ class _Blocks:
                     words.stamp(run["date"]),
                     words.NOTHING if run["rows"] is None else f"{run['rows']:,}",
                     _status(run["performance"]),
-                    words.listed([words.short(each, NAME_WIDTH) for each in run["flagged"]]),
+                    words.names(run["flagged"]),
                 )
                 for run in runs.reverse().iter_rows(named=True)
             ]

@@ -1,6 +1,6 @@
 """A result in a few plain sentences: what the terminal and the page lead with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from driftgauge.outputs import words
@@ -14,7 +14,7 @@ ACTIONS: dict[Status, str] = {
     "ALERT": "Action needed",
     "BROKEN": "Fix the data first",
 }
-NAME_IN_SENTENCE = 40
+GRAVEST_FIRST: tuple[Status, ...] = ("BROKEN", "ALERT", "WATCH", "UNKNOWN", "PENDING", "OK")
 
 
 class Part(NamedTuple):
@@ -54,11 +54,10 @@ def of_report(report: Report) -> Verdict:
     return Verdict(report.status, action, headline, _facts(report), parts, _caveats(report))
 
 
-def status_of(report: Report, checks: Sequence[Check]) -> Status:
+def gravest(statuses: Iterable[Status | None]) -> Status:
     """The status of some rows, in which UNKNOWN and PENDING keep their own names."""
-    statuses = {report.weigh(check) for check in checks}
-    order: tuple[Status, ...] = ("BROKEN", "ALERT", "WATCH", "UNKNOWN", "PENDING", "OK")
-    return next((status for status in order if status in statuses), "UNKNOWN")
+    present = set(statuses)
+    return next((status for status in GRAVEST_FIRST if status in present), "UNKNOWN")
 
 
 def _facts(report: Report) -> list[tuple[str, str]]:
@@ -133,7 +132,7 @@ def _feed(findings: Sequence[Finding]) -> Part:
 def _features(report: Report, rows: list[Check]) -> Part:
     # A broken column is the feed's concern, and says nothing of the others.
     sound = [row for row in rows if row.status != "BROKEN"] or rows
-    status = status_of(report, sound)
+    status = gravest(map(report.weigh, sound))
     single = [row for row in sound if row.role == "feature"]
     total = len({row.subject for row in single})
     names = _subjects([row for row in single if report.weigh(row) == status])
@@ -154,7 +153,7 @@ def _features(report: Report, rows: list[Check]) -> Part:
 
 
 def _column(report: Report, rows: list[Check]) -> Part:
-    status, role = status_of(report, rows), rows[0].role
+    status, role = gravest(map(report.weigh, rows)), rows[0].role
     lead = next((row for row in rows if row.metric == "psi" and row.status == status), rows[0])
     if lead.value is None:
         return Part(role.title(), status, "Not measured", f"the {role} could not be judged")
@@ -168,7 +167,7 @@ def _column(report: Report, rows: list[Check]) -> Part:
 
 
 def _performance(report: Report, rows: list[Check]) -> Part:
-    status = status_of(report, rows)
+    status = gravest(map(report.weigh, rows))
     lead = next((row for row in _performance_rows(report) if row.status == status), rows[0])
     if status == "PENDING":
         return Part("Performance", status, "Waiting for outcomes")
@@ -185,7 +184,7 @@ def _performance(report: Report, rows: list[Check]) -> Part:
 
 
 def _segments(report: Report, rows: list[Check]) -> Part:
-    status = status_of(report, [row for row in rows if row.status != "PENDING"] or rows)
+    status = gravest(map(report.weigh, [row for row in rows if row.status != "PENDING"] or rows))
     total = plural(len({row.segment for row in rows}), "segment")
     if not SEVERITY[status]:
         return Part("Segments", status, f"{total}, none flagged")
@@ -201,4 +200,4 @@ def _subjects(rows: Sequence[Check]) -> list[str]:
 
 
 def _name(name: str) -> str:
-    return words.short(name, NAME_IN_SENTENCE)
+    return words.short(name, words.NAME_IN_SENTENCE)

@@ -1,13 +1,15 @@
 """How names, figures and dates are written, alike in every output."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from driftgauge.result import Cause, Check, Onset, Stamp, Window
+from driftgauge.result import Cause, Check, Finding, Onset, Stamp, Window
 from driftgauge.wording import percent, plural
 
 NOTHING = "-"
 LONGEST_NAME = 100
+NAME_IN_SENTENCE = 40
+SMALLEST_P = 0.0001
 METRICS = {
     "psi": "PSI",
     "psi_vs_reference": "PSI vs reference",
@@ -54,6 +56,11 @@ def listed(items: Sequence[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def names(items: Sequence[str], most: int = 3) -> str:
+    """Users' names, listed in a sentence."""
+    return listed([short(name, NAME_IN_SENTENCE) for name in items], most)
+
+
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -71,25 +78,48 @@ def figure(value: float | None, digits: int = 3) -> str:
     return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}")
 
 
+def brief(value: float | None) -> str:
+    """A figure for a glance, where a tiny one need not be told from a tinier one."""
+    if value is not None and 0 < abs(value) < 0.1:
+        return f"{value:.3f}" if abs(value) >= 0.0005 else "<0.001"
+    return figure(value)
+
+
+def distinct(values: Sequence[float | None]) -> list[str]:
+    """Figures with the digits that it takes to tell them apart."""
+    tries = [[figure(value, digits) for value in values] for digits in (3, 4, 5)]
+    return max(tries, key=lambda texts: len(set(texts)))
+
+
 def figures(check: Check) -> list[str]:
-    """A row's baseline, value and bounds, with the digits that it takes to tell them apart."""
+    """A row's baseline, value and bounds."""
     values = [check.baseline, check.value, check.watch, check.alert]
     if check.metric in SHARES:
         texts = [NOTHING if value is None else percent(value) for value in values]
     else:
-        tries = ([figure(value, digits) for value in values] for digits in (3, 4, 5))
-        distinct = (texts for texts in tries if len(set(texts)) == len(set(values)))
-        texts = next(distinct, [figure(value) for value in values])
+        texts = distinct(values)
     if check.error_bound and check.value is not None:
         texts[1] = f"~{texts[1]}"
     return texts
+
+
+def p_value(value: float) -> str:
+    return f"p = {figure(value, 2)}" if value >= SMALLEST_P else f"p < {SMALLEST_P:g}"
+
+
+def fault(finding: Finding) -> str:
+    """A fault's message, with its column's name if it does not give that itself."""
+    column = finding.column
+    if column is None or column in finding.message or repr(column) in finding.message:
+        return finding.message
+    return f"{short(column)}: {finding.message}"
 
 
 def stamp(at: Stamp | None) -> str:
     """A period's number, or its date and as much of its time as is not zero."""
     if at is None:
         return NOTHING
-    return re.sub(r"(?<=T\d\d:\d\d):00(?![.\d])", "", str(at)).replace("T", " ")
+    return re.sub(r"(?<=[T ]\d\d:\d\d):00(\.0+)?(?![.\d])", "", str(at)).replace("T", " ")
 
 
 def span(start: Stamp | None, end: Stamp | None) -> str:
@@ -101,6 +131,15 @@ def span(start: Stamp | None, end: Stamp | None) -> str:
 def size(window: Window) -> str:
     periods = f" in {plural(window.periods, 'period')}" if window.periods else ""
     return plural(window.rows, "row") + periods
+
+
+def windows(named: Mapping[str, Window]) -> list[tuple[str, Window]]:
+    """The windows by title. That of performance is told only where it is not the current one."""
+    return [
+        (name.title(), window)
+        for name, window in named.items()
+        if name != "performance" or window != named.get("current")
+    ]
 
 
 def onset(change: Onset) -> str:

@@ -1,0 +1,143 @@
+"""What the sections of a report's page hold."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from driftgauge.options import flag
+from driftgauge.outputs import verdict, words
+from driftgauge.outputs.columns import Bin, ranked_features, shown_bins
+from driftgauge.outputs.grid import Grid, Key, Trend
+from driftgauge.report import Report
+from driftgauge.result import SEVERITY, Check, Status
+
+MOST_FEATURES = 1000
+MOST_HEAT_FEATURES = 30
+# Shared among the segments.
+MOST_SEGMENT_ROWS = 200
+TITLES = {"performance": "Performance", "joint": "All features together"}
+INPUTS = {"monitor": ["data"], "compare": ["reference", "current"]}
+
+
+class Subject(NamedTuple):
+    """A column, the model's performance or the joint check, with all that is known of it."""
+
+    anchor: str
+    name: str
+    role: str
+    status: Status
+    rows: list[Check]
+    bins: list[Bin]
+    trend: Trend | None
+
+    def row(self, metric: str) -> Check | None:
+        return next((row for row in self.rows if row.metric == metric), None)
+
+    @property
+    def onset(self) -> str:
+        return next((words.stamp(row.onset.at) for row in self.rows if row.onset), "")
+
+    @property
+    def flagged_by(self) -> str:
+        return ", ".join(words.metric(row.metric) for row in self.rows if SEVERITY[row.status])
+
+
+class Segment(NamedTuple):
+    name: str
+    status: Status
+    flagged: list[str]
+    rows: list[Check]
+    more: int
+
+
+def subjects(report: Report, grid: Grid) -> dict[Key, Subject]:
+    """The features, worst first, then the other subjects; by role and name."""
+    rows: dict[Key, list[Check]] = {("feature", name): [] for name in ranked_features(report)}
+    for row in report.rows:
+        if row.segment is None:
+            rows.setdefault((row.role, row.subject), []).append(row)
+    histograms = {(each.role, each.subject): each for each in report.histograms}
+    found = {}
+    for place, ((role, name), own) in enumerate(rows.items()):
+        if role == "feature" and place >= MOST_FEATURES:
+            continue
+        lead = next((row for row in own if row.metric == "psi"), own[0])
+        onset = next((row.onset.at for row in own if row.onset), None)
+        key = (role, lead.metric if role == "performance" else name)
+        trend = grid.trend(key, {"watch": lead.watch, "alert": lead.alert}, onset)
+        histogram = histograms.get((lead.role, name))
+        bins = shown_bins(histogram) if histogram else []
+        status = verdict.gravest(row.status for row in own)
+        found[role, name] = Subject(
+            f"s{place}", TITLES.get(role, name), role, status, own, bins, trend
+        )
+    return found
+
+
+def heat_rows(grid: Grid, features: list[str]) -> dict[str, list[tuple[str, Key]]]:
+    """The heat map's labelled rows, in groups. Of many features, those that were ever worst."""
+    model = [
+        (_heat_label(role, name), (role, name))
+        for wanted in ("performance", "score", "outcome", "joint")
+        for role, name in grid.cells
+        if role == wanted
+    ]
+    keys = [("feature", name) for name in features if ("feature", name) in grid.cells]
+    if len(keys) > MOST_HEAT_FEATURES:
+        ever = sorted(keys, key=grid.gravity, reverse=True)
+        kept = {*keys[: MOST_HEAT_FEATURES // 2]}
+        kept.update([key for key in ever if key not in kept][: MOST_HEAT_FEATURES - len(kept)])
+        keys = [key for key in keys if key in kept]
+    which = f": the worst {len(keys)} of {len(features):,}" if len(keys) < len(features) else ""
+    return {"Model": model, f"Features{which}": [(key[1], key) for key in keys]}
+
+
+def _heat_label(role: str, name: str) -> str:
+    if role == "performance":
+        return "Sharp fall" if name == "level" else words.capital(words.metric(name))
+    return TITLES.get(role, f"{name} ({role})")
+
+
+def segments(report: Report) -> list[Segment]:
+    """The segments, worst first, each with its flagged rows and then its headline ones."""
+    rows: dict[str, list[Check]] = defaultdict(list)
+    quiet = [row for row in report.rows if row.status and not SEVERITY[row.status]]
+    quiet.sort(
+        key=lambda row: (row.role != "performance", row.metric != "psi", row.role != "score")
+    )
+    for row in (*report.flagged, *quiet):
+        if row.segment is not None:
+            rows[row.segment].append(row)
+    most = max(MOST_SEGMENT_ROWS // max(len(rows), 1), 1)
+    return [
+        Segment(
+            name,
+            verdict.gravest(row.status for row in own),
+            list(
+                dict.fromkeys(words.short(row.subject, 30) for row in own if SEVERITY[row.status])
+            ),
+            own[:most],
+            len(own[most:]),
+        )
+        for name, own in rows.items()
+    ]
+
+
+def calls(command: str, options: Mapping[str, Any]) -> dict[str, str]:
+    """The command and the Python call that repeat a run."""
+    inputs = INPUTS.get(command, ["data"])
+    arguments = [word for name, value in options.items() for word in _arguments(name, value)]
+    keywords = [f"{name}={value!r}" for name, value in options.items()]
+    return {
+        "Command": shlex.join(["driftgauge", command, *map(str.upper, inputs), *arguments]),
+        "Python": f"dg.{command}({', '.join([*inputs, *keywords])})",
+    }
+
+
+def _arguments(name: str, value: Any) -> list[str]:
+    if isinstance(value, bool):
+        return [flag(name if value else f"no_{name}")]
+    if isinstance(value, Mapping):
+        value = [f"{of}.{bound}={at}" for of, own in value.items() for bound, at in own.items()]
+    return [flag(name), ",".join(value) if isinstance(value, list | tuple) else str(value)]
