@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from driftgauge.result import Cause, Diagnosis, Finding
+from driftgauge.result import Cause, Diagnosis, Finding, Onset, Stamp
 
 RESPONSES: dict[Cause, str] = {
     "none": "Nothing to do.",
@@ -17,7 +17,7 @@ RESPONSES: dict[Cause, str] = {
     ),
     "prior_shift": "Recalibrate the scores and choose the threshold again.",
     "concept_drift": "Retrain on recent data.",
-    "undetermined": "Keep watching.",
+    "undetermined": "Keep watching: another window of outcomes would show whether it lasts.",
 }
 
 
@@ -27,4 +27,27 @@ def broken_feed(findings: Sequence[Finding]) -> Diagnosis:
         cause="broken_feed",
         evidence=tuple(finding.message for finding in findings),
         response=RESPONSES["broken_feed"],
+    )
+
+
+def retrain(onset: Onset | None, window_start: Stamp | None) -> str:
+    """The response to concept drift, from when it began or else from the window that shows it."""
+    if onset and onset.shape == "spike":
+        return (
+            f"The change lasted from {onset.at} to {onset.until}, and has passed. Retrain, on data "
+            "from those periods too, only if it may come back."
+        )
+    since = onset.at if onset else window_start
+    return RESPONSES["concept_drift"] if since is None else f"Retrain on data since {since}."
+
+
+def correct_the_prior(old_rate: float, new_rate: float, estimated: bool) -> str:
+    """The response to a binary model's prior shift, with the call that makes it."""
+    if not (0 < old_rate < 1 and 0 < new_rate < 1):
+        return "One window holds a single class. Check how the outcomes are recorded."
+    old, new = (f"{rate:.3g}" if rate < 0.99 else f"{rate:.8g}" for rate in (old_rate, new_rate))
+    caveat = " The new rate is an estimate: check it when the outcomes arrive." if estimated else ""
+    return (
+        f"Recalibrate the probabilities with dg.correct_prior(scores, {old}, {new}), and choose "
+        f"the threshold again.{caveat}"
     )

@@ -28,9 +28,6 @@ class Sample:
     period: Array | None
     entity: Array | None
 
-    def __len__(self) -> int:
-        return len(self.later)
-
     @property
     def smaller_side(self) -> int:
         return int(min(self.later.sum(), (~self.later).sum()))
