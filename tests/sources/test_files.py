@@ -44,6 +44,8 @@ def columns(path, **options):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\n\n"),
         CLEAN.replace("\n", "\n,,\n"),
+        CLEAN.replace("\n", "\n  \n"),
+        CLEAN.replace(",", ", ").replace(" ,", ",").replace(" \n", "\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("0.5", '"0.5"'),
         CLEAN.replace("n,x,", " n , x,"),
@@ -110,17 +112,18 @@ def test_codes_keep_their_digits(save):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a,b\n1,2\n3,4\n5", "line 4 has 1 cells"),
-        ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cells"),
-        ("Title\na,b\n1,2\n3,4,5\n6,7\n", "line 4 has 3 cells"),
+        ("a,b\n1,2\n3,4\n5", "line 4 .*: '5'"),
+        ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 .*: '3,4,5'"),
+        ("Title\na,b\n1,2\n3,4,5\n6,7\n", "same columns"),
         ("a,b\n1,2\n" + "3,4,5\n" * 50, "above line 3"),
         ("a,b\n" + "x,y\n" * 30 + "x,y,z\n" * 50, "above line 32"),
         ('a,b\n1,2\n3,"x\n5,6\n', "quote"),
+        ("a,b\r\n1,2\n3,4\r\n", "line ends"),
         (MANY + "3", "line 30002"),
         (MANY + "3,4,5\n1,2\n", "line 30002"),
         (MANY + '3,"x', "line 30002"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_ragged_rows_are_never_dropped(save, content, message):
     with pytest.raises(UnreadableError, match=message):

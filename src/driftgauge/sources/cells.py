@@ -1,6 +1,7 @@
 """A column's cells as numbers or levels, however its table happened to store them."""
 
 import re
+import unicodedata
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -138,7 +139,9 @@ def spell_level(text: str, column: Column, options: Options) -> str | None:
     if not bare or bare in (options.null_values or ()):
         return None
     if column.kind == "text":
-        return _spell_stamp(*stamp.groups("")) if (stamp := _ISO_STAMP.fullmatch(bare)) else text
+        stamp = _ISO_STAMP.fullmatch(bare)
+        # An accent may be stored apart from its letter, as macOS does.
+        return _spell_stamp(*stamp.groups("")) if stamp else unicodedata.normalize("NFC", text)
     word = bare.lower()
     if word in NULL_WORDS and options.null_values is None:
         return None

@@ -69,10 +69,11 @@ def count_where(rows: pl.Series, chosen: pl.Series) -> int:
 
 
 def _without_signs(cells: pl.Series) -> pl.Series:
-    """Without a currency, with a plain minus, and with `5%` as `5e-2`."""
+    """Without a currency, with plain digits and a leading minus, and with `5%` as `5e-2`."""
     return (
-        cells.str.replace(_CURRENCY, "")
-        .str.replace(r"^\((.+)\)$", "-$1")
+        cells.str.normalize("NFKC")
+        .str.replace(_CURRENCY, "")
+        .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
         .str.replace("^\u2212", "-")
         .str.replace(r"\s*%$", "e-2")
     )

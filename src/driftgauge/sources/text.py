@@ -15,7 +15,7 @@ import polars as pl
 
 from driftgauge.errors import InputError, UnreadableError
 from driftgauge.options import Options
-from driftgauge.sources.grid import MOST_TITLE_ROWS, find_header, under_header
+from driftgauge.sources.grid import find_header, under_header
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -28,48 +28,52 @@ _SETTINGS: dict[str, Any] = {
 # Left to itself, DuckDB drops rows that start with #, and knows only the quotes that it sampled.
 _CSV = """header = false, all_varchar = true, comment = '', quote = '"', escape = '"'"""
 _JSON = "records = true, sample_size = -1, maximum_depth = 1, hive_partitioning = false"
-_SEPARATORS = ",;\t|"
-_RAGGED = "Is the file cut short, or a quote left open?"
+# The first line that DuckDB set aside and that is not blank, and how many such there are.
+_REJECTED = r"""
+    SELECT line, csv_line, error_type::VARCHAR, count(DISTINCT line) OVER () FROM reject_errors
+    WHERE NOT regexp_full_match(csv_line, '[\s\x1a]*') OR error_type = 'INVALID ENCODING'
+    ORDER BY line LIMIT 1
+"""
+_UNEVEN = (
+    "its rows do not split into the same columns. Look for a row that is cut short, a quote left "
+    "open, or lines above the header."
+)
 
 
 def read_delimited(path: Path, options: Options) -> pl.DataFrame:
     """A CSV or TSV file, with its header as the column names."""
-    # If all cells are like 1,5;2,5 DuckDB splits at the commas, and skips the header as a title.
-    settings = _CSV + (", skip = 0" if options.decimal == "," else "")
     with _opened(path, options.encoding) as (duckdb, source):
-        query = f"SELECT SkipRows FROM sniff_csv({source}, {settings})"
-        [(skipped,)] = duckdb.sql(query).fetchall()
-        query = f"FROM read_csv({source}, {settings}, hive_partitioning = false)"
+        dialect, skipped = _dialect(duckdb, source, options)
+        query = f"FROM read_csv({source}, {dialect}, store_rejects = true, hive_partitioning = 0)"
         grid = pl.DataFrame(duckdb.sql(query))
-    if grid.width == 1:
-        _refuse_unsplit(grid.to_series(), path)
+        rejected = duckdb.sql(_REJECTED).fetchall()
+    for line, text, fault, count in rejected:
+        if fault == "INVALID ENCODING":
+            raise _undecodable(path, options.encoding)
+        if grid.width == 1 and count > grid.height:
+            raise UnreadableError(f"Cannot read {path}: {_UNEVEN}")
+        raise UnreadableError(
+            f"Cannot read {path}: line {line} does not have the header's {grid.width} cells: "
+            f"{text.strip()[:60]!r}. Is the file cut short, or a quote left open?"
+        )
     row = find_header(grid, str(path), skipped)
-    return under_header(grid.row(row), grid[row + 1 :], str(path))
+    header, body = grid.row(row), grid[row + 1 :]
+    # With a quote left open, DuckDB takes whole lines for a single column.
+    if grid.width == 1 and grid.to_series().head(2).str.contains("[,;\t|]").sum() == 2:
+        raise UnreadableError(f"Cannot read {path}: {_UNEVEN}")
+    if grid.width > 1 and all(name and name.startswith(" ") for name in header[1:]):
+        body = body.select(pl.all().str.strip_prefix(" "))
+    return under_header(header, body, str(path))
 
 
-def _refuse_unsplit(lines: pl.Series, path: Path) -> None:
-    """DuckDB reads rows of unequal length as a single column."""
-    top = lines.drop_nulls().head(2 * MOST_TITLE_ROWS)
-    mark = max(_SEPARATORS, key=lambda mark: top.str.contains(mark, literal=True).sum())
-    split = top.filter(top.str.contains(mark, literal=True))
-    # A true single column may hold marks too: in a few cells, or in numbers such as 1,5.
-    if len(split) <= len(top) / 2 or not re.search(r"[^\W\d]", split[0]):
-        return
-    cells = lines.str.replace_all('"[^"]*"', "").str.count_matches(mark, literal=True) + 1
-    usual = cells.drop_nulls().mode().sort()[-1]
-    # Lines above the first usual one may be a title.
-    start = (cells == usual).arg_true()[0]
-    if len(odd := (cells[start:] != usual).arg_true() + start):
-        line = odd[0]
-        raise UnreadableError(
-            f"Cannot read {path}: line {line + 1} has {cells[line]} cells, not {usual}: "
-            f"{lines[line][:60]!r}. {_RAGGED}"
-        )
-    if start == 0 or mark != "," or usual > 2:
-        raise UnreadableError(
-            f"Cannot read {path}: its rows do not split into columns. Look for a quote left open, "
-            "and remove any lines above the header."
-        )
+def _dialect(duckdb: Any, source: str, options: Options) -> tuple[str, int]:
+    """The options of `read_csv`, and the lines that they skip. It would not say so itself."""
+    # If all cells are like 1,5;2,5 DuckDB splits at the commas, and skips the header as a title.
+    no_title = ", skip = 0" if options.decimal == "," else ""
+    query = f"SELECT SkipRows, Delimiter, len(Columns) FROM sniff_csv({source}, {_CSV}{no_title})"
+    [(skipped, delimiter, width)] = duckdb.sql(query).fetchall()
+    separator = f", delim = '{delimiter}'" if width > 1 else ""
+    return f"{_CSV}, skip = {skipped}{separator}", skipped
 
 
 def read_json_lines(path: Path, options: Options) -> pl.DataFrame:
@@ -127,15 +131,11 @@ def _undecodable(path: Path, encoding: str) -> UnreadableError:
 
 def _explained(message: str, path: Path, encoding: str) -> UnreadableError:
     """DuckDB's message, without its advice on options that are not ours."""
-    if re.search("Invalid unicode|not utf-8 encoded|UTF-?16|invalid utf-?8", message, re.I):
+    if re.search("Invalid unicode|not utf-8 encoded|invalid utf-?8|UTF-16 BOM", message, re.I):
         return _undecodable(path, encoding)
-    if "Error when sniffing" in message:
+    if re.search("Error when sniffing|state machine", message):
         return UnreadableError(
-            f"Cannot read {path} as {encoding} delimited text. Check for a quote left open, mixed "
-            "line ends, or another --encoding."
-        )
-    if line := re.search(r"CSV Error on Line: ([0-9]+)\s+Original Line: (.{0,60})", message):
-        return UnreadableError(
-            f"Cannot read {path}: line {line[1]} does not fit the header: {line[2]!r}. {_RAGGED}"
+            f"Cannot read {path} as delimited text. Look for a mix of Windows and Unix line ends, "
+            f"a quote left open, or an --encoding other than {encoding}."
         )
     return UnreadableError(f"Cannot read {path}: {message.splitlines()[0].split('Error: ')[-1]}")
