@@ -1,6 +1,6 @@
 """The parts of a result. They are frozen, and hold no raw rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -20,6 +20,8 @@ Cause = Literal[
 ]
 # ISO text, or a number where the time column holds numbers.
 Stamp = str | int
+# Gives the stamp of a period, from its number.
+Label = Callable[[int], Stamp]
 
 LADDER: tuple[Status, ...] = ("OK", "WATCH", "ALERT", "BROKEN")
 SEVERITY: dict[Status | None, int] = {

@@ -1,5 +1,6 @@
 """What is ordinary for one column."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from driftgauge.sources.cells import Column
 from driftgauge.stats.runs import longest_run
 from driftgauge.summary.bins import Bins, Distribution, LevelBins, NumberBins
 from driftgauge.summary.columns import ColumnSummary, Tally
+from driftgauge.summary.levels import Levels
 from driftgauge.summary.numbers import Numbers
 
 # The bin shares move along many directions. This many are modelled; the rest add to the mean.
@@ -19,6 +21,7 @@ COMPONENTS = 9
 FOLLOWED_LEVELS = 7
 # A period is stale when this share of its entities repeat their last value.
 STALE_SHARE = 0.98
+LUCK_MARGIN = 3  # standard errors
 
 
 class Habits(Struct, frozen=True):
@@ -49,6 +52,8 @@ class ColumnBaseline(Struct, frozen=True):
     mean: float | None
     # The share of rows expected outside the known range or levels, with nothing changed.
     novelty: float
+    # The share by which the kept levels may be overcounted, as they were kept for their counts.
+    luck: float
     habits: Habits | None
 
     @property
@@ -64,18 +69,28 @@ def learn_column(
 ) -> ColumnBaseline:
     """Learn from the baseline's summary. `history` is other data that only tells of noise."""
     values = summary.values
-    percentiles, mean, habits = np.empty(0), None, None
+    percentiles, mean, luck, habits = np.empty(0), None, 0.0, None
     if isinstance(values, Numbers):
         novelty = 2 / (values.present + 1)
         if values.present:
             percentiles, mean = values.percentiles, values.mean
     else:
-        # Good and Turing: new levels are as common as those that were seen once.
-        novelty = sum(rows == 1 for rows in values.counts.values()) / max(values.present, 1)
+        novelty, luck = _unseen_shares(values, summary.counts)
     if summary.tally and values.present:
         others = [piece.tally for piece in history if piece.tally and piece.values.present]
         habits = _habits(summary.tally, others, bins, percentiles)
-    return ColumnBaseline(column, bins, values, summary.counts, percentiles, mean, novelty, habits)
+    figures = percentiles, mean, novelty, luck
+    return ColumnBaseline(column, bins, values, summary.counts, *figures, habits)
+
+
+def _unseen_shares(values: Levels, counts: Array) -> tuple[float, float]:
+    """By Good and Turing: new rows miss a set of levels as often as old ones only just made it."""
+    levels_with = Counter(values.counts.values())
+    cut = int(counts[-2]) if counts[-1] else 1
+    borderline = max(levels_with[cut], levels_with[cut + 1] if counts[-1] else 0)
+    luck = (cut + bool(counts[-1])) * (borderline + LUCK_MARGIN * borderline**0.5)
+    rows = max(values.present, 1)
+    return levels_with[1] / rows, luck / rows
 
 
 def signal_totals(tally: Tally, bins: Bins) -> Array:

@@ -25,11 +25,16 @@ BAND_WEIGHT = 32
 # The stretch lengths at which the history's own extremes are kept.
 STRETCHES = np.array([1, 3, 5, 10, 21, 42])
 
-# The prior: a grid of time scales (as far as the history's length) and of the AR part's share.
+# A band with this many times the power of the slower ones before it holds a cycle.
+CYCLE_POWER = 1.5
+CYCLE_WITNESSES = 12
+
+# The prior: a grid of time scales, up to a part of the history, and of the AR part's share.
 _TIME_SCALES = 16
 _SHORTEST_SCALE = 0.4
+_SLOWEST_PART = 0.3
 _SHARES = np.array([0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1.0])
-_SLOWNESS_PENALTY = 0.35
+_SLOWNESS_PENALTY = 0.7
 _WHITE_PRIOR = 0.4
 
 
@@ -138,13 +143,21 @@ def _spectrum(piece: Array) -> tuple[Array, Array]:
     bands = np.array(
         [starts + (sizes - 1) / 2, np.full(len(sizes), length), np.minimum(sizes, BAND_WEIGHT)]
     )
-    return bands, np.add.reduceat(squares, starts, axis=1) / sizes
+    power = np.add.reduceat(squares, starts, axis=1) / sizes
+    # The model's spectrum only falls. A peak is a cycle, which would pass for white noise and
+    # so hide the persistence.
+    for band in range(2, len(sizes)):
+        slower = slice(band - 2, band)
+        if (witnesses := sizes[slower].sum()) >= CYCLE_WITNESSES:
+            ceiling = power[:, slower] @ sizes[slower] / witnesses * (CYCLE_POWER + 10 / witnesses)
+            np.minimum(power[:, band], ceiling, out=power[:, band])
+    return bands, power
 
 
 @lru_cache(maxsize=64)
 def _grid(longest: int) -> tuple[Array, Array, Array]:
     """Each model's AR coefficient, AR share and prior. The first is white noise."""
-    scales = np.geomspace(_SHORTEST_SCALE, max(longest / 2, 10), _TIME_SCALES)
+    scales = np.geomspace(_SHORTEST_SCALE, max(longest * _SLOWEST_PART, 10), _TIME_SCALES)
     scale, share = (axis.ravel() for axis in np.meshgrid(scales, _SHARES))
     prior = scale**-_SLOWNESS_PENALTY
     prior *= (1 - _WHITE_PRIOR) / prior.sum()

@@ -45,7 +45,7 @@ SETTLED = ("score", "outcome", "categorical", "task", "positive", "threshold", "
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
-    """A reference's baselines, roles and options. It holds no rows, unless a sample was asked for."""
+    """A reference's baselines, roles and options. It holds no rows, unless asked for a sample."""
 
     options: dict[str, Any]
     header: list[str]

@@ -28,7 +28,7 @@ def psi_chance(
     PSI is close to a sum of squared differences of shares, whose law is known, except that thin
     and empty bins inflate it. So bounds are found for that sum, then inflated as this PSI is.
     """
-    before, now = baseline.counts, window.counts
+    before, now = _without_luck(baseline, window), window.counts
     n, m = baseline.values.present, window.values.present
     unit = 1 / n + 1 / m
     sampling = chi_square_quantile(before, now, np.append(risk, SAMPLING_RISK)) * unit
@@ -43,6 +43,16 @@ def psi_chance(
     wander = _squares_reach(habits, periods, m, risk) * _inflation(psi, squares)
     reach = np.maximum(wander, sampling[:2])
     return Chance(reach, WINDOWS, large=float(max(sampling[0], large + sampling[2])))
+
+
+def _without_luck(baseline: ColumnBaseline, window: ColumnSummary) -> Array:
+    """The baseline's counts, less the growth of the pooled bin that its choice of levels causes."""
+    counts, rows = baseline.counts, baseline.values.present
+    grown = window.counts[-1] / window.values.present * rows - counts[-1]
+    if not baseline.luck or grown <= 0:
+        return counts
+    moved, errors = min(grown, baseline.luck * rows), np.sqrt(counts[:-1])
+    return np.append(np.maximum(counts[:-1] - moved * errors / errors.sum(), 0), counts[-1] + moved)
 
 
 def _inflation(psi: float, squares: float) -> float:

@@ -1,6 +1,5 @@
 """Every statistic of one column in one window, with its verdict."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +13,7 @@ from driftgauge.judge.budget import METRIC_SHARES
 from driftgauge.judge.chance import missing_chance, psi_chance, range_chance
 from driftgauge.judge.level import Excursion, Signals, furthest_excursion
 from driftgauge.options import Options
-from driftgauge.result import Check, Stamp
+from driftgauge.result import Check, Label
 from driftgauge.stats import binned, ks, wasserstein
 from driftgauge.summary.bins import NumberBins
 from driftgauge.summary.columns import ColumnSummary, Tally
@@ -43,7 +42,7 @@ class ColumnJudge:
         column = self.baseline.column
         return Check(subject=column.name, role=column.role, metric=metric, **figures)
 
-    def judge(self, window: ColumnSummary, label: Callable[[int], Stamp]) -> list[Check]:
+    def judge(self, window: ColumnSummary, label: Label) -> list[Check]:
         """All the rows of a window. `label` gives the stamps of its periods."""
         missing = [] if self.baseline.column.role == "outcome" else [self.missing_rate(window)]
         if not (self.baseline.values.present and window.values.present):
@@ -164,7 +163,7 @@ class ColumnJudge:
         signals = Signals(totals, tally.present, *ordinary, usual_rows, matters, direction)
         return signals, furthest_excursion(signals, self.risk * METRIC_SHARES["level"])
 
-    def _level(self, window: ColumnSummary, label: Callable[[int], Stamp]) -> Check | None:
+    def _level(self, window: ColumnSummary, label: Label) -> Check | None:
         bins, tally = self.baseline.bins, window.tally
         if self.baseline.habits is None or tally is None:
             return None

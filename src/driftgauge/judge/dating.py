@@ -1,7 +1,5 @@
 """For each flagged row, the series in which its change shows, and so its onset."""
 
-from collections.abc import Callable
-
 import numpy as np
 from msgspec import structs
 
@@ -9,19 +7,18 @@ from driftgauge.arrays import Array
 from driftgauge.baseline.column import signal_totals
 from driftgauge.judge.columns import ColumnJudge
 from driftgauge.judge.onset import find_onset
-from driftgauge.result import HIGHER_IS_BETTER, Check, Stamp
+from driftgauge.result import HIGHER_IS_BETTER, Check, Label
 from driftgauge.stats.binned import EMPTY_BIN_ROWS
 from driftgauge.summary.columns import ColumnSummary, Tally
 from driftgauge.summary.performance import Series
 
-Label = Callable[[int], Stamp]
 FLAGS = ("WATCH", "ALERT")
 
 
 def date_column_row(
     check: Check, judge: ColumnJudge, window: ColumnSummary, live: Tally, label: Label
 ) -> Check:
-    """Add the onset to a flagged row. `live` runs from the first live period to the window's end."""
+    """Add the onset to a flagged row. `live` holds all live periods up to the window's end."""
     if check.status not in FLAGS or window.tally is None:
         return check
     baseline, weights = judge.baseline, live.present

@@ -4,7 +4,6 @@ PSI stops growing once the rows sit in an outer bin, and a window's average hide
 in its last few periods. This check has neither fault.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,24 +11,28 @@ from scipy.special import ndtri
 
 from driftgauge.arrays import Array
 from driftgauge.baseline.noise import STRETCHES, Noise
-from driftgauge.result import Stamp
+from driftgauge.result import Label
 from driftgauge.stats.runs import despike, rolling_mean
 
 # Pairs are for WATCH and ALERT. A part of the window must pass the history's most extreme stretch
 # of its length by these factors, since tails are heavier than any model of them.
-PAST_PRECEDENT = np.array([1.4, 1.7])
-PAST_PRECEDENT_SINGLE = np.array([3.5, 5.0])
+PAST_PRECEDENT = {1: (3.5, 5.0), 3: (1.9, 2.4)}
+PAST_PRECEDENT_LONG = (1.4, 1.7)
+# A signal that counts in one direction, such as a spread or a loss, is skewed that way.
+SKEW_ALLOWANCE = 1.4
 # A part of the window must also have moved this many times as far as would matter for the whole.
 PART_FACTOR = 2.0
 # However uncertain the noise, this multiple of the history's most extreme periods is too far.
 UNPRECEDENTED = np.array([1.8, 2.3])
+CEILING_STRETCHES = (3, 10)
 # A short history has seen less of its range: the multiple doubles at this many periods.
 SHORT_HISTORY = 30
 # With fewer periods than this there is no precedent, and only a huge move counts.
 FEWEST_PERIODS = 4
 HUGE_FACTOR = 4.0
-# In a window of this many periods, one odd period does not move the whole.
+# In a window of this many periods, odd periods can add only so much to the whole's move.
 DESPIKED_FROM = 5
+SPIKE_ALLOWANCE = 1.5
 
 
 class Signals(NamedTuple):
@@ -56,7 +59,7 @@ class Excursion(NamedTuple):
     watch: float
     alert: float
 
-    def when(self, window: int, label: Callable[[int], Stamp]) -> str:
+    def when(self, window: int, label: Label) -> str:
         first, last = label(self.periods[0]), label(self.periods[-1])
         if len(self.periods) == window:
             return "Over the window"
@@ -73,7 +76,10 @@ def furthest_excursion(signals: Signals, risk: Array) -> Excursion:
     smooth = despike(parts)
     lengths = STRETCHES[(len(filled) >= 2 * STRETCHES) & (signals.noise.periods >= 2 * STRETCHES)]
     searches = [(n, rolling_mean(smooth, n) if n > 1 else parts) for n in lengths.tolist()]
-    whole = (smooth if len(filled) >= DESPIKED_FROM else parts) @ weights / weights.sum()
+    whole = moves @ weights / weights.sum()
+    if len(filled) >= DESPIKED_FROM:
+        steady = SPIKE_ALLOWANCE * np.abs(smooth @ weights / weights.sum())
+        whole = np.clip(whole, -steady, steady)
     searches.append((len(filled), whole[:, None]))
 
     found = []
@@ -102,11 +108,13 @@ def _bounds(signals: Signals, length: int, is_whole: bool, weight: float, risk: 
     if noise.periods < FEWEST_PERIODS:
         return np.asarray(HUGE_FACTOR * signals.matters + sampling)
     fewer_rows = signals.row_variance * max(1 / weight - 1 / signals.usual_weight, 0) / length
-    ceiling = noise.precedent[:, 1:2] * UNPRECEDENTED * (1 + SHORT_HISTORY / noise.periods)
+    precedent = noise.precedent * np.where(signals.direction, SKEW_ALLOWANCE, 1)[:, None]
+    # A long window is held against longer, and so milder, stretches of the history.
+    stretch = np.clip(min(length / 3, noise.periods / 8), *CEILING_STRETCHES)
+    extreme = precedent[:, np.searchsorted(STRETCHES, stretch, "right") - 1, None]
+    ceiling = extreme * UNPRECEDENTED * (1 + SHORT_HISTORY / noise.periods)
     floor = np.maximum(signals.matters * (1 if is_whole else PART_FACTOR), sampling)
     if not is_whole:
-        precedent = noise.precedent[:, np.searchsorted(STRETCHES, length), None]
-        floor = np.maximum(
-            floor, precedent * (PAST_PRECEDENT if length > 1 else PAST_PRECEDENT_SINGLE)
-        )
+        extreme = precedent[:, np.searchsorted(STRETCHES, length), None]
+        floor = np.maximum(floor, extreme * PAST_PRECEDENT.get(length, PAST_PRECEDENT_LONG))
     return np.asarray(np.maximum(np.minimum(noise.bound(length, risk, fewer_rows), ceiling), floor))

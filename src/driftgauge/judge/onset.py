@@ -1,12 +1,11 @@
 """When a change began, and whether it was a step, a gradual drift or a spike."""
 
-from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 
 from driftgauge.arrays import Array
-from driftgauge.result import Onset, Stamp
+from driftgauge.result import Label, Onset
 
 COVERAGE = 0.9
 # Longer series are averaged down to this many points.
@@ -18,9 +17,7 @@ Shape = Literal["step", "gradual", "spike"]
 _PRIOR: dict[Shape, float] = {"step": 0.6, "gradual": 0.2, "spike": 0.2}
 
 
-def find_onset(
-    totals: Array, weights: Array, window: int, label: Callable[[int], Stamp]
-) -> Onset | None:
+def find_onset(totals: Array, weights: Array, window: int, label: Label) -> Onset | None:
     """Locate a rise from zero in the series `totals / weights` that touches its last `window`.
 
     Every shape is fitted at every start, by least squares with AR(1) errors. The interval is
@@ -45,6 +42,8 @@ def find_onset(
     is_spike = (shapes == "spike")[:, None]
     # A spike has passed once two quiet periods follow it.
     allowed = ~is_spike | ((ends > first_in_window) & (ends < len(series) - 1))
+    # A drift needs time to show that it is no step.
+    allowed &= (shapes != "gradual")[:, None] | (np.arange(len(series), 0, -1) >= SHORTEST_RAMP)
     prior = np.array([_PRIOR[shape] / (shapes == shape).sum() for shape in shapes])
 
     persistence = 0.0

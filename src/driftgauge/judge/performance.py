@@ -1,6 +1,5 @@
 """A model's performance in one window, with its verdict."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +14,7 @@ from driftgauge.judge.bounds import Bounds, Chance, grade, status_of, unjudged
 from driftgauge.judge.budget import PERFORMANCE_SHARES
 from driftgauge.judge.level import Signals, furthest_excursion
 from driftgauge.options import Options, Task
-from driftgauge.result import HIGHER_IS_BETTER, Check, Stamp, Status
+from driftgauge.result import HIGHER_IS_BETTER, Check, Label, Status
 from driftgauge.summary.performance import METRICS, PerformanceSummary, Series
 from driftgauge.wording import number, percent
 
@@ -49,12 +48,13 @@ class PerformanceJudge:
         rows = [unjudged(self._measure(name, window), status, why) for name in self.metrics]
         return [*rows, self._coverage(window)]
 
-    def judge(self, window: PerformanceSummary, label: Callable[[int], Stamp]) -> list[Check]:
+    def judge(self, window: PerformanceSummary, label: Label | None) -> list[Check]:
+        """All the rows of a window. `label` gives the stamps of its periods, if it has any."""
         if not self.has_arrived(window):
             why = f"Outcomes have arrived for {percent(window.coverage)} of the rows."
             return self.withhold(window, "PENDING", why)
-        rows = [self._judge(name, window) for name in self.metrics]
-        if self.options.policy == "calibrated" and (level := self._level(window, label)):
+        rows = [self._judge(name, window, label is not None) for name in self.metrics]
+        if self.options.policy == "calibrated" and label and (level := self._level(window, label)):
             rows.append(level)
         return [*rows, self._coverage(window)]
 
@@ -71,7 +71,7 @@ class PerformanceJudge:
         figures = {"value": window.value(name), "error_bound": window.error_bound(name)}
         return row(name, baseline=before and before.value, **figures)
 
-    def _judge(self, name: str, window: PerformanceSummary) -> Check:
+    def _judge(self, name: str, window: PerformanceSummary, timed: bool) -> Check:
         check, before = self._measure(name, window), self.baseline.metrics.get(name)
         if check.value is None:
             if name == "ic" and window.metrics["mse"].weight.any():
@@ -90,12 +90,14 @@ class PerformanceJudge:
         if self.options.policy == "fixed":
             return grade(check, NAMES[name], convention, None)
 
+        before = before if timed else structs.replace(before, noises=[])
         chance = self._chance(name, before, window.metrics[name], check.value)
         check = grade(check, NAMES[name], convention, chance)
         visible = abs((check.watch if check.alert is None else check.alert) - before.value)  # type: ignore[operator]
         if check.status == "OK" and visible > _large_decay(name, before) > 0:
-            blind = f"It is too noisy to show a large decay: the smallest that it could see is {number(visible)}."
-            return structs.replace(check, detectable=visible, reason=f"{check.reason} {blind}")
+            blind = "It is too noisy to show a large decay: the smallest that it could see is"
+            reason = f"{check.reason} {blind} {number(visible)}."
+            return structs.replace(check, detectable=visible, reason=reason)
         return check
 
     def _chance(self, name: str, before: MetricBaseline, now: Series, value: float) -> Chance:
@@ -127,7 +129,7 @@ class PerformanceJudge:
         source = "quiet windows of this model" if learnt else "samples of this size"
         return Chance(worsened(reach), source, float(large), bool(learnt) or not before.noises)
 
-    def _level(self, window: PerformanceSummary, label: Callable[[int], Stamp]) -> Check | None:
+    def _level(self, window: PerformanceSummary, label: Label) -> Check | None:
         """A sharp decay of the main metric in a part of the window, or beyond all precedent."""
         name = self.metrics[0]
         before, now = self.baseline.metrics.get(name), window.metrics[name]
@@ -149,11 +151,12 @@ class PerformanceJudge:
             "level", baseline=0.0, value=abs(found.move), watch=found.watch, alert=found.alert
         )
         status = status_of(check, Bounds(found.watch, found.alert))
+        bound = found.alert if status == "ALERT" else found.watch
         reason = (
             f"{found.when(len(now.weight), label)}, {NAMES[name]} was "
             f"{number(before.value + found.move)}, against {number(before.value)} in the baseline: "
             f"{'within' if status == 'OK' else 'beyond'} the "
-            f"{number(found.alert if status == 'ALERT' else found.watch)} by which it ordinarily moves."
+            f"{number(bound)} by which it ordinarily moves."
         )
         return structs.replace(check, status=status, reason=reason)
 

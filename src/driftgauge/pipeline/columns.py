@@ -15,7 +15,6 @@ from driftgauge.baseline.column import ColumnBaseline
 from driftgauge.baseline.reference import Reference
 from driftgauge.feed.columns import check_column
 from driftgauge.feed.outcomes import ARRIVED, check_outcomes
-from driftgauge.judge import budget
 from driftgauge.judge.bounds import unjudged
 from driftgauge.judge.columns import ColumnJudge
 from driftgauge.judge.dating import FLAGS, date_column_row
@@ -57,15 +56,16 @@ class Examined(NamedTuple):
 
 def tracks_of(study: Study) -> list[Track]:
     features = study.layout.features
-    tracks = [Track(c, study.reference, budget.risk("features", len(features))) for c in features]
+    tracks = [Track(c, study.reference, study.risk("features", len(features))) for c in features]
     score, outcome = study.layout.with_role("score"), study.layout.with_role("outcome")
-    risk = budget.risk("score", 2)
+    quarter = study.risk("score", 4)
     if score and study.launch:
-        tracks.append(Track(score, study.reference, risk / 2, "psi_vs_reference"))
+        tracks.append(Track(score, study.reference, quarter, "psi_vs_reference"))
     if score:
-        tracks.append(Track(score, study.baseline, risk * [1, 2]))
+        # The other two rows are WATCH at most, so they need none of the ALERT risk.
+        tracks.append(Track(score, study.baseline, quarter * [2, 4]))
     if outcome:
-        tracks.append(Track(outcome, study.baseline, risk / 2))
+        tracks.append(Track(outcome, study.baseline, quarter))
     return tracks
 
 

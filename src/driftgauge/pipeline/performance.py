@@ -29,7 +29,7 @@ class Performed(NamedTuple):
 
 
 def examine_performance(
-    study: Study, risk: Array, short: Sequence[bool], broken: Sequence[Collection[str | None]]
+    study: Study, short: Sequence[bool], broken: Sequence[Collection[str | None]]
 ) -> Performed:
     """`short` marks the windows with too few rows; `broken` holds each one's broken columns."""
     model = study.layout.model
@@ -38,7 +38,7 @@ def examine_performance(
     windows = measure_performance(study.table, study.windows, model)
     earlier = [w for w, span in zip(windows, study.windows, strict=True) if _between(study, span)]
     baseline = study.baseline.performance_baseline(model, earlier)
-    judge = PerformanceJudge(model.task, baseline, study.options, risk)
+    judge = PerformanceJudge(model.task, baseline, study.options, study.risk("performance"))
     latest = study.latest_arrived([judge.has_arrived(window) for window in windows])
     counted = len(windows) - 1 if latest is None else latest
 
@@ -53,7 +53,7 @@ def examine_performance(
             return judge.withhold(window, "UNKNOWN", "A side has too few rows.")
         if judge.has_arrived(window) and study.overlaps_launch(span):
             return judge.withhold(window, "UNKNOWN" if place == counted else None, OVERLAP)
-        return judge.judge(window, study.labeller(span))
+        return judge.judge(window, study.labeller(span) if study.table.axis.timed else None)
 
     rows = [rows_of(place) if study.traces(place, counted) else [] for place in range(len(windows))]
     judged = None if latest is None else study.windows[latest]

@@ -8,7 +8,6 @@ from driftgauge.explain.diagnose import diagnose
 from driftgauge.explain.joint import joint_check
 from driftgauge.explain.sides import Sides
 from driftgauge.feed.table import check_key_columns, check_keys, check_size
-from driftgauge.judge import budget
 from driftgauge.pipeline.columns import examine_columns, tracks_of
 from driftgauge.pipeline.notes import notes_of
 from driftgauge.pipeline.performance import examine_performance
@@ -29,7 +28,7 @@ def run(study: Study) -> Report:
     for place, faults in enumerate(findings):
         faults += _distinct(fault for column in columns for fault in column.findings[place])
     broken = [_broken_columns(faults) for faults in findings]
-    performance = examine_performance(study, budget.risk("performance"), short, broken)
+    performance = examine_performance(study, short, broken)
     examined = [*columns, performance]
     rows = [check for part in examined for check in part.verdict]
     timeline = [[c for part in examined for c in part.rows[at]] for at in range(len(findings))]

@@ -42,19 +42,19 @@ def examine_segments(
         frame = table.rows.frame.filter(np.isin(codes, wanted))
         return MemoryTable(frame, table.rows.options, table.axis)
 
-    rows = []
+    rows, share = [], float(study.risk("segments", len(names))[1] / budget.RUN_RISK[1])
     for name in track(names, len(names), "Segments"):
         before = part(old, name)
         now = before if new is old else part(new, name)
         launch = study.launch and replace(study.launch, table=now)
         reference = RowsReference(before, span, options)
         segment = replace(study, table=now, reference=reference, launch=launch, whole=False)
-        found = _examine(segment, by, len(names), broken)
+        found = _examine(replace(segment, share=share), by, broken)
         rows += [structs.replace(check, segment=name) for check in found]
     return rows
 
 
-def _examine(study: Study, by: str, segments: int, broken: Collection[str | None]) -> list[Check]:
+def _examine(study: Study, by: str, broken: Collection[str | None]) -> list[Check]:
     sizes = study.reference.window.rows, study.table.axis.count(study.current)
     if min(sizes) < study.options.min_rows:
         reason = f"Not judged: {plural(sizes[0], 'row')} in the reference, and {sizes[1]:,} now."
@@ -68,14 +68,12 @@ def _examine(study: Study, by: str, segments: int, broken: Collection[str | None
                 reason=reason,
             )
         ]
-    share = budget.SHARES["segments"] / segments
     tracks = [
-        each._replace(risk=each.risk * share)
+        each
         for each in tracks_of(study)
         if each.column.name not in (by, *broken) and not each.only_metric
     ]
     enough = [False] * len(study.windows)
     rows = [check for found in examine_columns(study, tracks, enough) for check in found.verdict]
-    risk = budget.risk("performance") * share
-    rows += examine_performance(study, risk, enough, [broken] * len(enough)).verdict
+    rows += examine_performance(study, enough, [broken] * len(enough)).verdict
     return [check for check in rows if check.status in ("OK", "WATCH", "ALERT")]

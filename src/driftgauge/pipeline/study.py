@@ -1,15 +1,17 @@
 """What one run looks at: the live windows, and what they are held against."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
 from msgspec import Struct, structs
 
+from driftgauge.arrays import Array
 from driftgauge.baseline.reference import Reference, RowsReference
+from driftgauge.judge import budget
 from driftgauge.options import Options
-from driftgauge.result import Finding, Stamp
+from driftgauge.result import Finding, Label
 from driftgauge.sources.layout import Layout
 from driftgauge.sources.table import Table
 
@@ -30,6 +32,7 @@ class Study:
     launch: RowsReference | None = None
     # False for a segment, which has no feed check or timeline of its own.
     whole: bool = True
+    share: float = 1.0  # of the run's false-alarm budget
     findings: Sequence[Finding] = ()
     notes: Sequence[str] = ()
     source: Mapping[str, str] = field(default_factory=dict)
@@ -46,6 +49,17 @@ class Study:
     def baseline(self) -> Reference:
         return self.launch or self.reference
 
+    def risk(self, family: str, members: int = 1) -> Array:
+        """The share of the false-alarm budget for one member of a family of rows."""
+        present = {
+            "features": self.layout.features,
+            "score": self.options.score or self.options.outcome,
+            "performance": self.layout.model,
+            "segments": self.options.by,
+            "joint": True,  # even with --no-explain, which must not move the other bounds
+        }
+        return self.share * budget.risk(family, members, [f for f in present if present[f]])
+
     def traces(self, place: int, counted: int) -> bool:
         return self.whole or place == counted
 
@@ -61,7 +75,7 @@ class Study:
         ]
         return usable[-1] if usable else None
 
-    def labeller(self, span: range) -> Callable[[int], Stamp]:
+    def labeller(self, span: range) -> Label:
         """Names a span's periods, counted from its start."""
         return lambda period: self.table.axis.label(span.start + period)
 

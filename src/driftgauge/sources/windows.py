@@ -1,6 +1,7 @@
 """Cutting a time axis into the reference and the live windows."""
 
 from datetime import datetime
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -50,7 +51,7 @@ def live_windows(axis: Axis, live: range, options: Options) -> list[range]:
         limits.enforce(len(live) // length, limits.WINDOWS, "windows", _SHORTER)
         launch_stop = min(live.start + length, live.stop)
         cuts = list(range(live.stop, live.start, -length))[::-1]
-    later = [range(start, stop) for start, stop in zip(cuts, cuts[1:], strict=False)]
+    later = [range(start, stop) for start, stop in pairwise(cuts)]
     return [range(live.start, launch_stop), *(span for span in later if span.start > live.start)]
 
 

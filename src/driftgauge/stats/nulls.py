@@ -22,7 +22,7 @@ def chi_square_quantile(reference: Array, current: Array, risk: Array) -> Array:
 
     Each bin's cumulants are those of a squared, standardised binomial count.
     """
-    totals = (reference + current)[reference + current > 0]
+    totals = np.maximum((reference + current)[reference + current > 0], 1)
     share = float(current.sum() / totals.sum())
     imbalance = 1 / (share * (1 - share))
     thin, very_thin = float((1 / totals).sum()), float((1.0 / totals / totals).sum())

@@ -47,10 +47,7 @@ def _of_sorted(small: Array, large: Array) -> float:
 def _of_sketch(sketch: Numbers, other: Numbers) -> tuple[float, float | None]:
     """Compare the two sides' means over the sketch's slices: exact unless they cross in one."""
     cuts = sketch.ranks / sketch.present
-    if sketch.exact:
-        crossings = sketch.values
-    else:
-        crossings = sketch.values[np.diff(cuts) > HEAVIEST_SLICE]
+    crossings = sketch.values[sketch.exact | (np.diff(cuts) > HEAVIEST_SLICE)]
     cuts = np.union1d(cuts, other.below(crossings) / other.present)
     origin = float(sketch.percentiles[49])
     gaps = np.diff(_areas(sketch, cuts, origin) - _areas(other, cuts, origin))
