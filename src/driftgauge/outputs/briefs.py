@@ -27,10 +27,15 @@ def of_adversarial(result: Adversarial) -> Verdict:
     leaders = [entry["feature"] for entry in result.importance[:3] if entry["value"] > 0]
     mostly = f", mostly by {words.names(leaders[:1])}" if leaders else ""
     if result.artefacts:
-        action = "The split shows"
+        action = "Split artefact"
         headline = f"The tables can be told apart by {words.names(result.artefacts)} almost alone."
         rest = "the tables look alike" if alike else f"the tables still differ{mostly}"
-        facts.append(("Without", f"AUC {result.auc_without_artefacts:.3f}: {rest}."))
+        facts.append(
+            (
+                "The rest",
+                f"On the other features the AUC is {result.auc_without_artefacts:.3f}: {rest}.",
+            )
+        )
         response = "Drop or rebuild what gives the split away: it will not carry over to new data."
     elif alike:
         action, headline = (
@@ -66,18 +71,23 @@ def of_history(history: History) -> Verdict:
     still_open = history.incidents.filter(pl.col("resolved").is_null())
     status = worst(latest["status"])
     subjects = words.names(still_open["subject"].unique(maintain_order=True).to_list())
-    headline = "No incident is open."
+    but = "" if status == "OK" else f", but the latest run is {status}"
+    headline = f"No incident is open{but}."
     if still_open.height:
         verb = "is" if still_open.height == 1 else "are"
         headline = f"{plural(still_open.height, 'incident')} {verb} open: {subjects}."
     resolved = plural(history.incidents.height - still_open.height, "incident")
     stored = f"{plural(history.runs.height, 'run')} of {plural(latest.height, 'model')}"
     parts = [
-        Part(words.names([name]), state, f"Latest run: {words.stamp(date)}")
-        for name, state, date in latest.select("name", "status", "date").iter_rows()
+        Part(words.names([name]), state, _latest(date, flagged))
+        for name, state, date, flagged in latest.select("name", "status", "date", "flagged").rows()
     ]
     action = "Incidents still open" if status == "OK" and still_open.height else ACTIONS[status]
-    return Verdict(status, action, headline, [("Stored", f"{stored}; {resolved} resolved.")], parts)
+    return Verdict(status, action, headline, [("Store", f"{stored}; {resolved} resolved.")], parts)
+
+
+def _latest(date: str, flagged: list[str]) -> str:
+    return f"The run of {words.stamp(date)} flagged {words.names(flagged) or 'nothing'}"
 
 
 def incidents_of(history: History, name: str) -> list[dict[str, Any]]:

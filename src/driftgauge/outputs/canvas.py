@@ -1,6 +1,7 @@
 """Matplotlib, set up for one drawing and left as it was found."""
 
 import io
+import logging
 import threading
 import warnings
 from collections.abc import Iterator
@@ -51,6 +52,7 @@ UNDATED: dict[str, dict[str, Any]] = {
 }
 # Matplotlib's settings are the whole process's, so one drawing borrows them at a time.
 _BORROWED = threading.Lock()
+_FONT_LOG = logging.getLogger(font_manager.__name__)
 
 
 @contextmanager
@@ -60,14 +62,23 @@ def drawing(text: str) -> Iterator[None]:
     with _BORROWED, warnings.catch_warnings():
         # A letter that no installed font has is drawn as a box. In SVG the reader's fonts draw it.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        with style.context(["default", STYLE | {"font.family": families}]):
-            yield
+        _FONT_LOG.addFilter(_is_news)
+        try:
+            with style.context(["default", STYLE | {"font.family": families}]):
+                yield
+        finally:
+            _FONT_LOG.removeFilter(_is_news)
 
 
 def encoded(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format=kind, dpi=DOTS_PER_INCH, metadata=UNDATED.get(kind))
     return buffer.getvalue()
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """That a fallback font has no bold is not."""
+    return "font weight" not in record.getMessage()
 
 
 def _fallbacks(letters: frozenset[str]) -> list[str]:

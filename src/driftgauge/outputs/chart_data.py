@@ -86,11 +86,16 @@ def _about(report: Report) -> pl.DataFrame:
         "status": report.status,
         "headline": verdict.of_report(report).headline,
         "baseline": report.baseline,
+        "flagged_features": len({row.subject for row in report.flagged if _is_moved(row)}),
         **{f"{name}_span": spans.get(name) for name in ("reference", "launch", "current")},
         "onset_subject": dated and dated.subject,
         **dict(zip(("onset", "onset_earliest", "onset_latest"), onset, strict=True)),
     }
-    return pl.DataFrame([about], dict.fromkeys(about, pl.String))
+    return pl.DataFrame([about], dict.fromkeys(about, pl.String) | {"flagged_features": pl.Int64})
+
+
+def _is_moved(row: Check) -> bool:
+    return row.role == "feature" and row.segment is None and row.status in ("WATCH", "ALERT")
 
 
 def _onset(row: Check | None) -> tuple[str | None, ...]:

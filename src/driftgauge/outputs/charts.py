@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from driftgauge.arrays import Array
 from driftgauge.outputs import palette, words
@@ -16,6 +16,8 @@ LABEL_WIDTH = 24
 FEWEST_SLOTS = 5
 # Past this PSI a linear axis would squeeze the bounds against zero.
 LINEAR_UP_TO = 1.0
+# An alert bound beyond this multiple of all else on the axis is written at its edge.
+FAR_BOUND = 2.0
 PSI_TICKS = (0, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32)
 BOUND_MARKERS = {"watch": "o", "alert": "^"}
 
@@ -55,8 +57,12 @@ def psi_bars(rows: pl.DataFrame, axes: Axes) -> None:
     values, watch, alert = (numbers(rows, name) for name in ("value", "watch", "alert"))
     colours = [palette.COLOURS[status] for status in rows["status"]]
     axes.barh(places, np.nan_to_num(values), height=0.62, color=colours)
-    _bounds(axes, places, watch, alert)
-    psi_axis(axes, "x", float(np.nanmax([*values, *watch, *alert, 0])))
+    near = float(np.nanmax([*values, *watch, 0]))
+    far = alert > max(FAR_BOUND * near, LINEAR_UP_TO / 2)
+    _bounds(axes, places, watch, np.where(far, np.nan, alert))
+    psi_axis(axes, "x", float(np.nanmax([near * (1.35 if far.any() else 1), *alert[~far]])))
+    for place, bound in zip(places[far], alert[far], strict=True):
+        _beside(axes, 1, place, f"▲ at {words.figure(bound, 2)}", ha="right", fontsize=7.5)
     _verdicts(axes, rows)
     legend(axes)
 
@@ -74,8 +80,8 @@ def changes(rows: pl.DataFrame, axes: Axes) -> None:
     axes.barh(places, np.nan_to_num(value), height=0.5, color=colours)
     axes.axvline(0, color=palette.MUTED, linewidth=1)
     _bounds(axes, places, watch, alert)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(_percent)
     axes.set_xlabel("Change from the baseline")
     _verdicts(axes, rows)
     legend(axes)
@@ -86,8 +92,8 @@ def density(bins: pl.DataFrame, baseline: str, axes: Axes) -> None:
     before, now = numbers(bins, "baseline"), numbers(bins, "current")
     axes.stairs(before, edges, fill=True, color=palette.BASELINE, alpha=0.6, label=baseline)
     axes.stairs(now, edges, color=palette.CURRENT, linewidth=1.8, label="Current")
-    axes.xaxis.set_major_locator(MaxNLocator(6))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(_percent)
     axes.set(xlabel=f"{label(bins['subject'][0])} (the outer bins take in the tails)")
     axes.set(ylabel="Share of rows")
     axes.grid(axis="y")
@@ -99,7 +105,7 @@ def shares(bins: pl.DataFrame, baseline: str, axes: Axes) -> None:
     axes.barh(places - 0.19, bins["baseline"], 0.38, color=palette.BASELINE, label=baseline)
     axes.barh(places + 0.19, bins["current"], 0.38, color=palette.CURRENT, label="Current")
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_percent)
     axes.set_xlabel("Share of rows")
     legend(axes)
 
@@ -133,13 +139,13 @@ def _verdicts(axes: Axes, rows: pl.DataFrame) -> None:
     """Each row's value and status, in words, down the right-hand side."""
     for place, (value, status) in enumerate(rows.select("value", "status").iter_rows()):
         figure = "" if value is None else f"  {words.brief(value)}"
-        axes.text(
-            1.02,
-            place,
-            f"{status}{figure}",
-            transform=axes.get_yaxis_transform(),
-            verticalalignment="center",
-            fontsize=8.5,
-            color=palette.MUTED if status == "OK" else palette.INK,
-            fontweight="normal" if status == "OK" else "bold",
-        )
+        look = {"color": palette.MUTED} if status == "OK" else {"fontweight": "bold"}
+        _beside(axes, 1.03, place, f"{status}{figure}", fontsize=8.5, **look)
+
+
+def _beside(axes: Axes, across: float, place: float, text: str, **look: Any) -> None:
+    axes.text(across, place, text, transform=axes.get_yaxis_transform(), va="center", **look)
+
+
+def _percent(share: float, _: float) -> str:
+    return f"{round(100 * share, 6) + 0.0:g}%"

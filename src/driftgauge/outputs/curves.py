@@ -116,6 +116,10 @@ def _onset(axes: Axes, row: Row, at: Array) -> None:
     if row["onset"] is None:
         return
     onset, earliest, latest = _places(row[f"onset{end}"] for end in ("", "_earliest", "_latest"))
+    # Make room above the lines for the label.
+    axes.autoscale_view()
+    top = (axes.transAxes + axes.transData.inverted()).transform((0, 1.1))[1]
+    axes.set_ylim(top=top)
     axes.axvspan(earliest, latest, color=palette.ONSET, alpha=0.1, linewidth=0)
     axes.axvline(onset, color=palette.ONSET, linewidth=1.1)
     whose = f" in {label(row['onset_subject'])}" if row.get("onset_subject") else ""
@@ -130,6 +134,5 @@ def _onset(axes: Axes, row: Row, at: Array) -> None:
         verticalalignment="top",
         color=palette.ONSET,
         fontsize=8.5,
-        bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
         zorder=4,
     )

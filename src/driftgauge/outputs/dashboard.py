@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.text import Annotation
+from matplotlib.transforms import ScaledTranslation
 
 from driftgauge.outputs import canvas, charts, curves, palette, words
 from driftgauge.outputs.chart_data import ChartData
@@ -17,13 +19,15 @@ from driftgauge.result import SEVERITY
 from driftgauge.wording import percent, plural
 
 PANELS = 4
-MOST_BARS = 14
+MOST_BARS = 12
 # In inches.
-PANEL_IN_PAGE = (5.6, 3.2)
-PANEL_IN_FILE = (6.2, 4.0)
-HEADER = 0.85
-HEADLINE_LETTERS = 55
-FINDING_LETTERS = 84
+PANEL_IN_PAGE = (5.2, 3.0)
+PANEL_IN_FILE = (6.2, 3.3)
+CAPTION = 0.72
+LINE = 0.22
+MARGIN = 0.18
+HEADLINE_LETTERS = 50
+FINDING_LETTERS = 82
 # In the page, a chart takes the font of the text around it.
 PAGE_FONT = b"<style>text{font-family:system-ui,sans-serif!important}</style></svg>"
 
@@ -38,30 +42,25 @@ def picture(data: ChartData, suffix: str) -> bytes:
     """The whole dashboard under its verdict, as a PNG, SVG or PDF file."""
     chosen, about = panels(data), data.about.row(0, named=True)
     down, across = (len(chosen) + 1) // 2, 1 if len(chosen) == 1 else 2
-    width, height = PANEL_IN_FILE[0] * across, PANEL_IN_FILE[1] * down
-    headline = f"{about['status']}: {about['headline']}"
-    headline = textwrap.fill(headline, HEADLINE_LETTERS * across)
-    spans = [(name, about[f"{name}_span"]) for name in ("reference", "launch", "current")]
-    windows = ("   ·   " if across > 1 else "\n").join(f"{n.title()} {s}" for n, s in spans if s)
-    header = HEADER + 0.22 * (headline.count("\n") + windows.count("\n"))
+    headline = textwrap.fill(f"{about['status']}: {about['headline']}", HEADLINE_LETTERS * across)
+    spans = [(name.title(), about[f"{name}_span"]) for name in ("reference", "launch", "current")]
+    windows = textwrap.fill(
+        "  ·  ".join(f"{name} {span}" for name, span in spans if span), FINDING_LETTERS * across
+    )
+    header = CAPTION + LINE * (headline.count("\n") + windows.count("\n"))
+    heights = [header, *[CAPTION, PANEL_IN_FILE[1]] * down]
     with canvas.drawing(_lettering(data)):
-        figure = Figure((width, header + height), layout="constrained")
-        top = figure.add_axes(
-            (0.15 / width, 1 - header / (header + height), 0.9, header / (header + height))
-        )
-        top.set_axis_off()
-        top.text(0, 1 - 0.18 / header, headline, fontsize=13, va="top")
-        top.text(0, 0.15 / header, windows, color=palette.MUTED, va="bottom")
-        if chosen:
-            body = (0, 0, 1, height / (header + height))
-            figure.set_layout_engine("constrained", rect=body, w_pad=0.15, h_pad=0.12)
-            grid = figure.add_gridspec(down, across)
-            for place, panel in enumerate(chosen):
-                # An odd one out takes the whole of the last row.
-                cell = grid[-1, :] if place == len(chosen) - 1 and place % 2 == 0 else grid[place]
-                axes = figure.add_subplot(cell)
-                panel.draw(axes)
-                _caption(axes, panel)
+        figure = Figure((PANEL_IN_FILE[0] * across, sum(heights)), layout="constrained")
+        figure.set_layout_engine("constrained", w_pad=MARGIN, wspace=0, hspace=0)
+        grid = figure.add_gridspec(len(heights), across, height_ratios=heights)
+        _caption(figure.add_subfigure(grid[0, :]), headline, windows, size=13)
+        for place, panel in enumerate(chosen):
+            row, column = 1 + place // 2 * 2, place % 2
+            # An odd one out takes the whole of the last row.
+            columns = slice(column, None if place == len(chosen) - 1 else column + 1)
+            finding = textwrap.fill(panel.finding, FINDING_LETTERS)
+            _caption(figure.add_subfigure(grid[row, columns]), panel.title, finding, size=11)
+            panel.draw(figure.add_subfigure(grid[row + 1, columns]).add_subplot())
         return canvas.encoded(figure, suffix.removeprefix("."))
 
 
@@ -81,20 +80,23 @@ def panels(data: ChartData) -> list[Panel]:
     about = data.about.row(0, named=True)
     score = _distributions(data, "score", about["baseline"])
     spare = chain(_trend(data, about), _distributions(data, "feature", "reference"))
-    return list(islice(chain(_psi(data), score, _performance(data, about), spare), PANELS))
+    return list(islice(chain(_psi(data, about), score, _performance(data, about), spare), PANELS))
 
 
-def _psi(data: ChartData) -> Iterator[Panel]:
+def _psi(data: ChartData, about: Row) -> Iterator[Panel]:
     rows = data.checks.filter(role="feature")
     measured = rows.drop_nulls("value")
     if measured.is_empty():
         return
     largest = measured.sort("value").row(-1, named=True)
-    past = measured["status"].is_in(["WATCH", "ALERT"]).sum()
+    past = measured.filter(pl.col("status").is_in(["WATCH", "ALERT"])).height
     finding = (
-        f"{past or 'None'} of {plural(measured.height, 'feature')} past a PSI bound. "
-        f"The largest is {charts.label(largest['subject'])}, at {words.brief(largest['value'])}."
+        f"{past or 'None'} of {plural(measured.height, 'feature')} "
+        f"{'are' if past > 1 else 'is'} past a PSI bound. The largest is "
+        f"{charts.label(largest['subject'])}, at {words.brief(largest['value'])}."
     )
+    if others := about["flagged_features"] - past:
+        finding += f" Other checks flag {others:,}{' more' if past else ''}."
     # Features that were not measured must not crowd out those that were.
     room = pl.col("value").is_not_null() | (pl.col("value").is_null().cum_sum() <= MOST_BARS // 3)
     shown = rows.filter(room).head(MOST_BARS)
@@ -112,8 +114,8 @@ def _distributions(data: ChartData, role: str, baseline: str) -> Iterator[Panel]
         if not is_density:
             most = bins.sort((pl.col("current") - pl.col("baseline")).abs()).row(-1, named=True)
             finding += (
-                f" Largest move: {charts.label(most['label'])}, from {percent(most['baseline'])} "
-                f"to {percent(most['current'])} of the rows."
+                f" The share of {charts.label(most['label'])} went from {percent(most['baseline'])} "
+                f"to {percent(most['current'])}."
             )
         draw = partial(charts.density if is_density else charts.shares, bins, baseline.title())
         what = "Score" if role == "score" else charts.label(name)
@@ -123,12 +125,13 @@ def _distributions(data: ChartData, role: str, baseline: str) -> Iterator[Panel]
 def _performance(data: ChartData, about: Row) -> Iterator[Panel]:
     rows = data.checks.filter(role="performance")
     metrics = rows.filter(pl.col("metric") != "level")
-    sharp = any(SEVERITY[status] for status in rows.filter(metric="level")["status"])
+    sharp = max((SEVERITY[status] for status in rows.filter(metric="level")["status"]), default=0)
     drawn = 0
     for check in metrics.head(2).to_dicts():
         curve = data.curves.filter(metric=check["metric"])
         if curve["value"].count() > 1:
-            dots = sharp and not drawn
+            # A fall too brief to show in the rolling curve.
+            dots = not drawn and sharp > SEVERITY[check["status"]]
             finding = _standing(check) + (" Dots are single periods: some fell sharply." * dots)
             draw = partial(curves.rolling, curve, check, about, dots)
             yield Panel(f"Rolling {words.metric(check['metric'])}", finding, draw)
@@ -158,22 +161,27 @@ def _standing(check: Row) -> str:
     if check["value"] is None or check["status"] in ("PENDING", "UNKNOWN"):
         return f"{check['status']}: {name} has no verdict."
     if check["metric"] == "psi":
-        watch = words.brief(check["watch"])
-        return (
-            f"{check['status']}: PSI is {words.brief(check['value'])}, and its watch bound {watch}."
-        )
+        value, watch = words.brief(check["value"]), words.brief(check["watch"])
+        return f"{check['status']}: PSI is {value}, against a watch bound of {watch}."
     value, baseline = words.distinct([check["value"], check["baseline"]])
     return f"{check['status']}: {name} is {value}, against a baseline of {baseline}."
 
 
-def _caption(axes: Axes, panel: Panel) -> None:
-    finding = textwrap.fill(panel.finding, FINDING_LETTERS)
-    below = axes.get_legend() or axes
-    note = axes.annotate(finding, (0, 1), (0, 5), below, "offset points", color=palette.MUTED, va="bottom")
-    axes.annotate(panel.title, (0, 1), (0, 4), note, "offset points", fontsize=11.5, va="bottom")
+def _caption(room: SubFigure, title: str, text: str, size: float) -> None:
+    room.set_facecolor("none")
+    corner = room.transSubfigure + ScaledTranslation(MARGIN, -MARGIN, room.dpi_scale_trans)
+    heading = room.text(0, 1, title, transform=corner, size=size, weight="bold", va="top")
+    below = Annotation(text, (0, 0), (0, -4), heading, "offset points", va="top")
+    below.set_color(palette.MUTED)
+    room.add_artist(below)
 
 
 def _lettering(data: ChartData) -> str:
     """All of the user's text that may be drawn."""
-    texts = [*data.about.row(0), *data.checks["subject"], *data.distributions["label"]]
-    return "".join(filter(None, texts))
+    texts = [
+        *data.about["headline"],
+        *data.about["onset_subject"],
+        *data.checks["subject"],
+        *data.distributions["label"],
+    ]
+    return "".join(filter(None, [*texts, *data.distributions["subject"]]))

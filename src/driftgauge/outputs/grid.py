@@ -14,6 +14,7 @@ MOST_DATES = 7
 # With no more columns than this, a cell has room for its figure.
 ROOMY = 14
 TREND_HEIGHT = 60
+FAR_BOUND = 3
 # Mildest first. EXCUSED is OK by its calibrated bounds, and past the fixed ones.
 SHADES = ("OK", "EXCUSED", "PENDING", "UNKNOWN", "WATCH", "ALERT", "BROKEN")
 
@@ -108,6 +109,9 @@ class Grid:
             return None
         marks = {name: at for name, at in (bounds or {}).items() if at is not None}
         is_psi = key[0] != "performance"
+        # A PSI's alert bound may lie so far out that it would flatten the line.
+        if is_psi and marks.get("alert", 0) > FAR_BOUND * max(*present, marks.get("watch", 0)):
+            del marks["alert"]
         low, high = min(*present, *marks.values()), max(*present, *marks.values())
         low = 0.0 if is_psi else low
 

@@ -27,7 +27,7 @@ from driftgauge.version import __version__
 if TYPE_CHECKING:
     from driftgauge.record.history import History
 
-MOST_FLAGGED = 60
+MOST_FLAGGED = 30
 MOST_QUIET = 8
 FRAME = "width:100%;height:760px;border:1px solid #d5dbe3;border-radius:8px;resize:vertical"
 
@@ -67,6 +67,7 @@ def _report(report: Report) -> dict[str, Any]:
             for panel, svg in separate_panels(ChartData.of(report))
         ],
         "alerts": alerts.select(report, MOST_FLAGGED, MOST_QUIET),
+        "earlier": verdict.earlier(report),
         "grid": grid,
         "heat": {"": [("Feed", FEED)]} | sections.heat_rows(grid, features),
         "feature_count": len(features),

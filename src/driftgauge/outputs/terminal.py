@@ -12,7 +12,7 @@ from rich.text import Text
 from driftgauge.explain.separation import Adversarial
 from driftgauge.outputs import alerts, briefs, verdict, words
 from driftgauge.report import Report
-from driftgauge.result import SEVERITY, Check
+from driftgauge.result import Check
 
 if TYPE_CHECKING:
     from driftgauge.record.history import History
@@ -94,7 +94,10 @@ class _Blocks:
         label = _status(found.status) if found.status else Text(found.action, "bold")
         yield Text.assemble(label, ": ", self.text(found.headline, "bold"))
         yield from self.section("", [*found.facts, *(("Caution", each) for each in found.caveats)])
-        parts = [(part.title, _status(part.status), part.text) for part in found.parts]
+        parts = [
+            (part.title, _status(part.status), ". ".join(filter(None, [part.text, part.caution])))
+            for part in found.parts
+        ]
         yield from self.section("", parts)
 
     def report(self, report: Report) -> Iterator[RenderableType]:
@@ -115,7 +118,9 @@ class _Blocks:
             "Diagnosis", (e for e in report.diagnosis.evidence if e not in told)
         )
         source = [f"{words.capital(words.metric(k))}: {v}" for k, v in report.source.items()]
-        yield from self.bullets("Notes", [*report.notes, *source])
+        yield from self.bullets(
+            "Notes", filter(None, [verdict.earlier(report), *report.notes, *source])
+        )
         yield from self.bullets("Notifications not delivered", report.undelivered)
 
     def _checks(self, report: Report) -> Iterator[RenderableType]:
@@ -139,7 +144,7 @@ class _Blocks:
         # Rows that were withheld share one reason.
         reasons: dict[str, list[str]] = {}
         for row in chosen.rows:
-            if row.reason and row.status != "BROKEN" and (row.status != "OK" or _excused(row)):
+            if row.reason and row.status not in ("OK", "BROKEN"):
                 capped = " Not a key feature, so it counts as WATCH."
                 reason = row.reason + (capped if report.weigh(row) != row.status else "")
                 reasons.setdefault(reason, []).append(_subject(row))
@@ -188,11 +193,6 @@ class _Blocks:
 
 def _status(status: str | None) -> Text:
     return Text(status, STYLES[status]) if status else Text(words.NOTHING)
-
-
-def _excused(row: Check) -> bool:
-    """Whether the convention would flag a row that is OK."""
-    return bool(SEVERITY[row.fixed_status])
 
 
 def _subject(row: Check) -> str:

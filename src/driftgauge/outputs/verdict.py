@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import polars as pl
+
 from driftgauge.outputs import words
 from driftgauge.report import Report
 from driftgauge.result import HIGHER_IS_BETTER, SEVERITY, Check, Finding, Status, worst
@@ -25,6 +27,7 @@ class Part(NamedTuple):
     text: str
     # What the headline says of it, if it is what sets the status.
     clause: str = ""
+    caution: str = ""
 
 
 class Verdict(NamedTuple):
@@ -45,6 +48,8 @@ def of_report(report: Report) -> Verdict:
         deciding = [part for part in parts if SEVERITY[part.status] == SEVERITY[report.status]]
         # A broken column is the feed's fault, and is told once.
         told = deciding[:1] if report.status == "BROKEN" else deciding
+        # Segments are news only where the whole shows nothing.
+        told = [part for part in told if part.title != "Segments"] or told
         headline = words.listed([part.clause for part in told], len(told))
     elif doubt := _doubt(report):
         action, headline = "No alert", f"nothing has moved beyond its bounds, but {doubt}"
@@ -60,14 +65,29 @@ def gravest(statuses: Iterable[Status | None]) -> Status:
     return next((status for status in GRAVEST_FIRST if status in present), "UNKNOWN")
 
 
+def earlier(report: Report) -> str:
+    """What the verdict, which is of the current window, would not tell of those before it."""
+    if report.timeline.is_empty():
+        return ""
+    before = report.timeline.filter(pl.col("end") < pl.col("end").max())
+    ends = before.filter(pl.col("status").is_in(["ALERT", "BROKEN"]))["end"].unique().sort()
+    if ends.is_empty():
+        return ""
+    return (
+        f"A check was ALERT or BROKEN in {len(ends):,} of "
+        f"{plural(before['end'].n_unique(), 'earlier window')}, most recently in the one "
+        f"to {words.stamp(ends[-1])}."
+    )
+
+
 def _facts(report: Report) -> list[tuple[str, str]]:
     diagnosis, facts = report.diagnosis, []
     if diagnosis.cause != "none":
-        also = [words.CAUSES[cause] for cause in diagnosis.also]
-        facts.append(("Cause", ". Also: ".join([words.CAUSES[diagnosis.cause], *also]) + "."))
+        also = [words.CAUSES[cause].lower() for cause in diagnosis.also]
+        facts.append(("Cause", ". Also, ".join([words.CAUSES[diagnosis.cause], *also]) + "."))
     dated = next((check for check in report.flagged if check.onset), None)
     if dated and dated.onset and report.status != "BROKEN":
-        what = _name(dated.subject)
+        what = f"{_name(dated.subject)} ({words.metric(dated.metric)})"
         if dated.role == "performance":
             what = "Performance" if dated.metric == "level" else words.metric(dated.metric)
         facts.append(("Onset", f"{what} {words.onset(dated.onset)}."))
@@ -92,12 +112,15 @@ def _doubt(report: Report) -> str | None:
 
 
 def _caveats(report: Report) -> list[str]:
-    return [
-        f"{words.capital(words.metric(row.metric))} is too noisy to show even a large decay: "
-        f"the smallest that it could show is {words.figure(row.detectable)}."
+    blind = [
+        f"{words.figure(row.detectable)} in {words.metric(row.metric)}"
         for row in _performance_rows(report)
         if row.detectable is not None
     ]
+    if not blind or report.status == "BROKEN":
+        return []
+    unseen = words.listed(blind, len(blind))
+    return [f"Performance is noisy: a decay of up to {unseen} would raise no alert."]
 
 
 def _parts(report: Report) -> list[Part]:
@@ -162,6 +185,8 @@ def _column(report: Report, rows: list[Check]) -> Part:
         text = f"Level moved by {words.figures(lead)[1]}"
     elif lead.metric == "psi_vs_reference":
         text = f"PSI {words.figures(lead)[1]} against the reference"
+    if status == "OK":
+        text = f"Within bounds ({text})"
     subject = "the model's scores" if role == "score" else "the outcomes"
     return Part(role.title(), status, text, f"{subject} have shifted")
 
@@ -177,10 +202,9 @@ def _performance(report: Report, rows: list[Check]) -> Part:
         return Part("Performance", status, "A sharp fall", "performance fell sharply")
     baseline, value, *_ = words.figures(lead)
     text = f"{words.capital(words.metric(lead.metric))} {value}, from {baseline}"
-    if lead.detectable is not None:
-        text += "; too noisy to vouch for"
+    caution = "" if lead.detectable is None else "Too noisy to vouch for"
     moved = "fallen" if lead.metric in HIGHER_IS_BETTER else "worsened"
-    return Part("Performance", status, text, f"performance has {moved}")
+    return Part("Performance", status, text, f"performance has {moved}", caution)
 
 
 def _segments(report: Report, rows: list[Check]) -> Part:

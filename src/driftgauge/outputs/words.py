@@ -25,7 +25,7 @@ METRICS = {
 }
 SHARES = ("missing_rate", "out_of_range", "coverage")
 CAUSES: dict[Cause, str] = {
-    "none": "None found",
+    "none": "No change to explain",
     "broken_feed": "A fault in the data feed",
     "split_artefact": "A feature gives away the split (split artefact)",
     "covariate_shift": "The inputs have changed (covariate shift)",
@@ -52,7 +52,8 @@ def short(name: str, most: int = LONGEST_NAME) -> str:
 
 def listed(items: Sequence[str], most: int = 3) -> str:
     """Such as "a, b and c", or "a, b, c and 4 more"."""
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    more = len(items) - most
+    shown = [*items[:most], f"{more:,} more"] if more > 1 else list(items)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
@@ -149,5 +150,5 @@ def onset(change: Onset) -> str:
         return f"spiked from {at}" + (f" to {stamp(change.until)}" if change.until else "")
     began = "began to move" if change.shape == "gradual" else "changed"
     if change.earliest == change.latest:
-        return f"{began} at {at}"
+        return f"{began} {'in' if isinstance(change.at, int) else 'on'} {at}"
     return f"{began} around {at} (90% interval: {span(change.earliest, change.latest)})"

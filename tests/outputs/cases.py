@@ -1,0 +1,168 @@
+"""Results of every shape that the outputs must show. Each is made once."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cache
+
+import numpy as np
+import polars as pl
+from msgspec import structs
+
+import driftgauge as dg
+from driftgauge.explain.responses import broken_feed
+from driftgauge.explain.separation import Adversarial
+from driftgauge.result import Finding
+
+HOSTILE = [
+    "<script>window.hit=1</script>",
+    '"><img src=x onerror=window.hit=1>',
+    "</title></style>{{7*7}}",
+    "[red]x :smile:",
+    "=1+1",
+    "$a_b$",
+    "^a.*$",
+    'a"b',
+    "_hidden",
+    "収入",
+]
+CONTROL = "bell\x07\x1b[31m\nline\u202e"
+ROLES = {"score": "score", "outcome": "y", "explain": False}
+
+
+def table(days=90, rows=60, features=("moved", "steady", "still"), change=70):
+    """From day `change` on, the first feature is higher and the score says nothing."""
+    random = np.random.default_rng(0)
+    day = np.repeat(np.arange(days), rows)
+    columns = {name: random.normal(size=len(day)) for name in (*features, "score")}
+    columns[features[0]] += 1.5 * (day >= change)
+    y = columns["score"] * (day < change) + random.normal(size=len(day))
+    return pl.DataFrame({"day": np.datetime64("2024-01-01") + day, **columns, "y": y})
+
+
+def monitor(data, **options):
+    return dg.monitor(data, **{"time": "day", "window": 10, **ROLES, **options})
+
+
+def halves(data):
+    return data.drop("day").head(1500), data.drop("day").tail(1000)
+
+
+@cache
+def drifted():
+    return monitor(table())
+
+
+@cache
+def clear():
+    return monitor(table(change=999))
+
+
+@cache
+def broken():
+    late = pl.int_range(pl.len()) >= 80 * 60
+    return monitor(table().with_columns(steady=pl.when(~late).then("steady")))
+
+
+@cache
+def pending():
+    launch = pl.int_range(pl.len()) < 40 * 60
+    data = table(change=999).with_columns(y=pl.when(launch).then("y"))
+    return monitor(data, outcome_delay=60)
+
+
+@cache
+def hostile():
+    data = table(features=(*HOSTILE, CONTROL))
+    levels = np.random.default_rng(1).choice([*HOSTILE[:3], CONTROL], data.height)
+    report = dg.compare(*halves(data.with_columns(kind=levels)), by="kind", **ROLES)
+    return replace(report, notes=HOSTILE, source={"label": HOSTILE[0]}, undelivered=HOSTILE[:2])
+
+
+@cache
+def numbered():
+    return monitor(table().with_columns(pl.col("day").rank("dense").cast(int) - 5))
+
+
+@cache
+def hourly():
+    hours = pl.col("day").rank("dense").cast(int) * timedelta(hours=1)
+    day = (pl.lit(datetime(2024, 3, 29)) + hours).dt.replace_time_zone("UTC")
+    return monitor(table().with_columns(day=day.dt.convert_time_zone("Europe/Paris")), period="1h")
+
+
+@cache
+def unscored():
+    return dg.monitor(table().drop("score", "y"), time="day", window=2, min_rows=50, explain=False)
+
+
+@cache
+def labelled():
+    labels = pl.col("score", "y").round().cast(int).cast(str).add(" stars")
+    return monitor(table().with_columns(labels), task="multiclass")
+
+
+@cache
+def wild():
+    outlier = pl.when(pl.int_range(pl.len()) == 5000).then(1e12).otherwise(0)
+    infinite = pl.when(pl.int_range(pl.len()) == 5001).then(float("inf")).otherwise("still")
+    return monitor(table().with_columns(pl.col("score", "moved") + outlier, still=infinite))
+
+
+@cache
+def empty():
+    reference, current = halves(table())
+    return dg.compare(reference, current.clear(), **ROLES)
+
+
+@cache
+def unreadable():
+    findings = [Finding(None, "unreadable", "BROKEN", "today.csv does not exist.")]
+    diagnosis = broken_feed(findings)
+    return dg.Report(command="compare", policy="fixed", diagnosis=diagnosis, findings=findings)
+
+
+def widened(report, count):
+    """The report with `count` features, each a copy of its worst."""
+    names = [f"a_feature_with_a_long_name_{number:03}" for number in range(count)]
+
+    def copies(items):
+        own = [each for each in items if each.subject == "moved"]
+        others = [each for each in items if each.role != "feature"]
+        return [structs.replace(each, subject=name) for name in names for each in own] + others
+
+    moved = report.timeline.filter(subject="moved").drop("subject")
+    timeline = moved.join(pl.DataFrame({"subject": names}), how="cross", maintain_order="left")
+    return replace(
+        report, rows=copies(report.rows), histograms=copies(report.histograms), timeline=timeline
+    )
+
+
+@cache
+def adversarial():
+    return Adversarial(
+        auc=0.99,
+        auc_interval=(0.98, 1.0),
+        importance=[{"feature": name, "value": 0.2 - at / 40} for at, name in enumerate(HOSTILE)],
+        artefacts=["row_id"],
+        auc_without_artefacts=0.74,
+        effective_sample_size=312.0,
+        clipped_share=0.01,
+        train_rows=1000,
+        test_rows=500,
+        probabilities=np.full(1000, 0.5),
+        weights=np.ones(1000),
+        overlap_warning="The tables overlap too little to reweight.",
+    )
+
+
+def history(folder):
+    store, data = str(folder / "runs.db"), table(features=(HOSTILE[0], "steady"))
+    for days in (60, 70, 80, 90):
+        monitor(data.head(days * 60), reference="2024-01-01..2024-01-30", store=store, name="[b]m")
+    return dg.history(store)
+
+
+REPORTS = [
+    *(drifted, clear, broken, pending, hostile, numbered, hourly),
+    *(unscored, labelled, wild, empty, unreadable),
+]
