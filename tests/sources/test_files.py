@@ -119,11 +119,12 @@ def test_codes_keep_their_digits(save):
         ("a,b\n" + "x,y\n" * 30 + "x,y,z\n" * 50, "above line 32"),
         ('a,b\n1,2\n3,"x\n5,6\n', "quote"),
         ("a,b\r\n1,2\n3,4\r\n", "line ends"),
+        ("Title\na;b\n1;2\n3;4\nFooter\n", "same columns"),
         (MANY + "3", "line 30002"),
         (MANY + "3,4,5\n1,2\n", "line 30002"),
         (MANY + '3,"x', "line 30002"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_ragged_rows_are_never_dropped(save, content, message):
     with pytest.raises(UnreadableError, match=message):

@@ -1,5 +1,6 @@
 from datetime import date, datetime
 from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -49,13 +50,16 @@ def test_every_kind_of_table(make):
         (pd.Series([2**70, 1]), [str(2**70), "1"]),
         (pd.Series([Decimal("1.5"), None]), [Decimal("1.5"), None]),
         (pd.Series([date(2024, 1, 2), None]), [date(2024, 1, 2), None]),
+        (pd.Series([date(2024, 1, 2), 5]), ["2024-01-02", "5"]),
+        (pd.Series([Decimal("0.5" + "0" * 50)]), [0.5]),
+        (pd.Series([UUID(int=1)]), [str(UUID(int=1))]),
         (pd.period_range("2024-03", periods=1, freq="M"), [datetime(2024, 3, 1)]),
         (pd.arrays.SparseArray([0, 1]), [0, 1]),
         (np.array([0.5], dtype=np.float16), [0.5]),
     ],
 )
 def test_pandas_columns(cells, expected):
-    assert columns(pd.DataFrame({"a": cells})) == {"a": expected}
+    assert columns(pd.DataFrame({"a": cells})) == columns({"a": cells}) == {"a": expected}
 
 
 @pytest.mark.parametrize("zone", ["Asia/Tokyo", "UTC", "-03:00", "+05:30"])

@@ -7,6 +7,7 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from importlib import import_module
+from itertools import compress
 from numbers import Real
 from typing import Any
 from uuid import UUID
@@ -103,13 +104,14 @@ def _through_arrow(cells: Any) -> pl.Series:
     import pyarrow as pa
 
     dtype = str(getattr(cells, "dtype", ""))
+    extension = getattr(cells, "array", cells)  # what a pandas Series or Index wraps
     if dtype == "category":
-        labels = cells.array.categories.astype(str).to_series()
+        labels = extension.categories.astype(str).to_series()
         texts = _through_arrow(labels).cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
         # Missing cells have the code -1, which picks the null at the end.
-        return texts.extend_constant(None, 1).gather(cells.array.codes.astype(np.int64))
+        return texts.extend_constant(None, 1).gather(extension.codes.astype(np.int64))
     if dtype.startswith("period"):
-        cells = cells.array.to_timestamp()
+        cells = extension.to_timestamp()
     elif dtype.startswith("Sparse"):
         cells = np.asarray(cells)
     elif dtype.startswith("interval"):
@@ -117,14 +119,29 @@ def _through_arrow(cells: Any) -> pl.Series:
     elif dtype in ("datetime64[Y]", "datetime64[M]", "datetime64[h]", "datetime64[m]"):
         cells = cells.astype("datetime64[us]")
     try:
-        if not isinstance(cells, pa.Array | pa.ChunkedArray):
-            cells = pa.array(cells, from_pandas=True)
+        is_arrow = isinstance(cells, pa.Array | pa.ChunkedArray)
+        array = cells if is_arrow else pa.array(cells, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
         return _mixed(cells)
-    if re.fullmatch("[+-][0-9]{2}:(30|45)", getattr(cells.type, "tz", None) or ""):
-        # Polars knows only whole-hour offsets. A fixed one loses nothing as local time.
-        cells = import_module("pyarrow.compute").local_timestamp(cells)
-    series = pl.Series(cells)
+    # Arrow would read a stray 5 among dates as a moment in 1970.
+    if not is_arrow and dtype in ("", "object") and pa.types.is_temporal(array.type):
+        present = compress(cells, array.is_valid().to_pylist())
+        if len(set(map(type, present))) > 1:
+            return _mixed(cells)
+    return _from_arrow(array)
+
+
+def _from_arrow(array: Any) -> pl.Series:
+    """With the types that Polars lacks put another way."""
+    kind = str(array.type)
+    if kind == "extension<arrow.uuid>":
+        return _mixed(array.to_pylist())
+    if kind.startswith("decimal256"):
+        array = array.cast("float64")
+    elif re.match(r"timestamp.*tz=[+-][0-9]{2}:(30|45)", kind):
+        # A fixed offset loses nothing as local time.
+        array = import_module("pyarrow.compute").local_timestamp(array)
+    series = pl.Series(array)
     return series.ext.storage() if isinstance(series.dtype, pl.BaseExtension) else series
 
 
@@ -137,7 +154,7 @@ def _mixed(cells: Any) -> pl.Series:
         if any(cell is marker for marker in absent):
             texts.append(None)
         elif isinstance(cell, _SCALARS):
-            texts.append(str(cell) if cell == cell else None)
+            texts.append(str(cell).encode(errors="replace").decode() if cell == cell else None)
         else:
             # Binary columns are left out, with a note.
             return pl.Series([None] * len(cells), dtype=pl.Binary)

@@ -9,7 +9,13 @@ import polars as pl
 from driftgauge.arrays import Array
 from driftgauge.options import Options
 from driftgauge.sources.cells import Column, Kind, read_numbers
-from driftgauge.sources.numerals import NUMERIC_SHARE, count_where, parse_numbers, without_nulls
+from driftgauge.sources.numerals import (
+    NUMBER_LIKE,
+    NUMERIC_SHARE,
+    count_where,
+    parse_numbers,
+    without_nulls,
+)
 from driftgauge.sources.stamps import holds_dates
 
 # A few rows are often enough to rule something out, which saves a pass over the others.
@@ -47,13 +53,19 @@ def kind_of(series: pl.Series, options: Options, categorical: bool) -> tuple[Kin
         return ("code" if categorical else "number"), 0
     if dtype.is_temporal():
         return "text", 0
+    if not categorical and _mostly_amounts(series):
+        return "number", 0
     spellings, rows = series.alias("cell").value_counts()
+    spellings = spellings.cast(pl.String)
+    number_like = count_where(rows, spellings.str.contains(NUMBER_LIKE))
+    if not number_like:
+        return "text", 0
     text = without_nulls(spellings, options)
     present = count_where(rows, text.is_not_null())
     most = NUMERIC_SHARE * present
     if count_where(rows, text.str.to_lowercase().is_in(["true", "false"])) > most:
         return "boolean", 0
-    if count_where(rows, text.str.contains("[0-9]|^(?i)(true|false|-?inf)$")) <= most:
+    if number_like <= most:
         return "text", 0
     digits = text.filter(text.str.contains("^[0-9]+$"))
     padded = digits.str.contains("^0.").any() and not text.str.contains(r"[.,][0-9]").any()
@@ -66,6 +78,15 @@ def kind_of(series: pl.Series, options: Options, categorical: bool) -> tuple[Kin
     return ("number" if present - sum(stray.values()) > most else "text"), 0
 
 
+def _mostly_amounts(series: pl.Series) -> bool:
+    """Whether text is mostly plain numbers, and not only whole ones, which might be codes."""
+    if series.dtype != pl.String:
+        return False
+    values = series.cast(pl.Float64, strict=False).to_numpy()
+    numbers = np.isfinite(values).sum()
+    return bool(numbers > NUMERIC_SHARE * series.count() and (values > np.floor(values)).any())
+
+
 def why_not_judged(
     series: pl.Series, kind: Kind, stamps: pl.Series | None, options: Options
 ) -> str | None:
@@ -73,7 +94,7 @@ def why_not_judged(
     name, dtype = series.name, series.dtype
     if dtype.is_float() and any(cell and cell % 1 > 0 for cell in series.head(4)):
         return None
-    if dtype == pl.Duration:
+    if dtype in (pl.Duration, pl.Boolean) or _mostly_amounts(series):
         return None
     series = series.alias("")
     if holds_dates(series, options):
@@ -84,7 +105,7 @@ def why_not_judged(
         values = np.where(np.isfinite(values), values, np.nan)
         if (values > np.floor(values)).any():
             return None
-        series = pl.Series(values, nan_to_null=True)
+        series = series if dtype.is_integer() else pl.Series(values, nan_to_null=True)
     if stamps is not None and _is_calendar_part(name, series, stamps.alias("")):
         return "calendar parts"
     if values is not None:

@@ -26,6 +26,11 @@ _GROUPING = {".": rf",|{_SPACER}", ",": rf"\.|{_SPACER}"}
 _ADDRESS = r"^[0-9]+(\.[0-9]+){3}$"
 # As pandas writes a duration.
 _DURATION = r"^(-?[0-9]+) days? \+?([0-9]{2}):([0-9]{2}):([0-9.]+)$"
+# Loosely, all that `parse_numbers` may read: a quick way to rule out a column of words or ids.
+_SIGNS = rf"([^\w]|{_CURRENCY})*"
+NUMBER_LIKE = (
+    rf"^{_SIGNS}\d([\d.,]|{_SPACER})*{_EXPONENT}{_SIGNS}$|^\W*(?i:true|false|inf)|^-?\d+ days? "
+)
 
 
 def without_nulls(series: pl.Series, options: Options) -> pl.Series:

@@ -37,7 +37,7 @@ def as_stamps(series: pl.Series, options: Options) -> pl.Series:
         cells = cells.cast(pl.Float64).fill_nan(None)
     elif not cells.dtype.is_integer():
         cells = cells.cast(pl.String)
-    distinct = cells.unique().drop_nulls().sort()
+    distinct = cells.unique(maintain_order=True).drop_nulls()
     text = without_nulls(distinct, options)
     if not text.count():
         return pl.Series(dtype=pl.Date).extend_constant(None, len(series)).alias(series.name)
@@ -58,7 +58,10 @@ def holds_dates(series: pl.Series, options: Options) -> bool:
             return False
         if series.dtype.is_float():
             series = series.fill_nan(None)
-    distinct = without_nulls(series.unique(), options).drop_nulls()
+    distinct = series.unique().cast(pl.String)
+    if not distinct.str.contains("[0-9]").any():
+        return False
+    distinct = without_nulls(distinct, options).drop_nulls()
     # The order of their hashes is as good as random, and owes nothing to the order of the rows.
     text = distinct.gather(distinct.hash().arg_sort().head(GLANCE))
     if text.is_empty():
@@ -82,13 +85,13 @@ def _is_date_like(text: str) -> bool:
 
 def _read(text: pl.Series, name: str, date_format: str | None) -> pl.Series:
     """Distinct texts as stamps."""
-    bare = text.str.replace(r"^(-?[0-9]+)\.0*$", "$1")
+    numeric = text.cast(pl.Float64, strict=False).count() > len(text) / 2
+    if numeric:
+        text = text.str.replace(r"\.0*$", "")
     # The option speaks for a side that is spelt that way. The other may well be in ISO.
-    if date_format and (stamps := _parse(bare, date_format)).count() == len(text):
-        return _simplest(stamps, bare, [date_format])
-    if bare.cast(pl.Float64, strict=False).count() > len(text) / 2:
-        return _from_numbers(bare, name)
-    return _from_text(text, name, date_format)
+    if date_format and (stamps := _parse(text, date_format)).count() == len(text):
+        return _simplest(stamps, text, [date_format])
+    return _from_numbers(text, name) if numeric else _from_text(text, name, date_format)
 
 
 def _parse(text: pl.Series, date_format: str) -> pl.Series:

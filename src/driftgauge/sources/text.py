@@ -15,7 +15,7 @@ import polars as pl
 
 from driftgauge.errors import InputError, UnreadableError
 from driftgauge.options import Options
-from driftgauge.sources.grid import find_header, under_header
+from driftgauge.sources.grid import MOST_TITLE_ROWS, find_header, under_header
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -27,7 +27,8 @@ _SETTINGS: dict[str, Any] = {
 }
 # Left to itself, DuckDB drops rows that start with #, and knows only the quotes that it sampled.
 _CSV = """header = false, all_varchar = true, comment = '', quote = '"', escape = '"'"""
-_JSON = "records = true, sample_size = -1, maximum_depth = 1, hive_partitioning = false"
+# At this depth each cell stays JSON text, and DuckDB guesses no dates.
+_JSON = "records = true, sample_size = -1, maximum_depth = 1, map_inference_threshold = -1"
 # The first line that DuckDB set aside and that is not blank, and how many such there are.
 _REJECTED = r"""
     SELECT line, csv_line, error_type::VARCHAR, count(DISTINCT line) OVER () FROM reject_errors
@@ -44,8 +45,8 @@ def read_delimited(path: Path, options: Options) -> pl.DataFrame:
     """A CSV or TSV file, with its header as the column names."""
     with _opened(path, options.encoding) as (duckdb, source):
         dialect, skipped = _dialect(duckdb, source, options)
-        query = f"FROM read_csv({source}, {dialect}, store_rejects = true, hive_partitioning = 0)"
-        grid = pl.DataFrame(duckdb.sql(query))
+        settings = f"{dialect}, store_rejects = true, hive_partitioning = false"
+        grid = pl.DataFrame(duckdb.sql(f"FROM read_csv({source}, {settings})"))
         rejected = duckdb.sql(_REJECTED).fetchall()
     for line, text, fault, count in rejected:
         if fault == "INVALID ENCODING":
@@ -58,12 +59,17 @@ def read_delimited(path: Path, options: Options) -> pl.DataFrame:
         )
     row = find_header(grid, str(path), skipped)
     header, body = grid.row(row), grid[row + 1 :]
-    # With a quote left open, DuckDB takes whole lines for a single column.
-    if grid.width == 1 and grid.to_series().head(2).str.contains("[,;\t|]").sum() == 2:
+    if grid.width == 1 and _is_unsplit(grid.to_series().drop_nulls().head(2 * MOST_TITLE_ROWS)):
         raise UnreadableError(f"Cannot read {path}: {_UNEVEN}")
     if grid.width > 1 and all(name and name.startswith(" ") for name in header[1:]):
         body = body.select(pl.all().str.strip_prefix(" "))
     return under_header(header, body, str(path))
+
+
+def _is_unsplit(lines: pl.Series) -> bool:
+    """Whether DuckDB gave up and took whole lines for cells. True cells often hold commas."""
+    separators = "[,;\t|]" if "," in lines[0] else "[;\t|]"
+    return bool(lines.str.contains(separators).sum() > len(lines) / 2)
 
 
 def _dialect(duckdb: Any, source: str, options: Options) -> tuple[str, int]:
@@ -79,7 +85,8 @@ def _dialect(duckdb: Any, source: str, options: Options) -> tuple[str, int]:
 def read_json_lines(path: Path, options: Options) -> pl.DataFrame:
     """One object for each row. Unlike Polars, DuckDB takes the NaN that Python writes."""
     with _opened(path, options.encoding) as (duckdb, source):
-        cells = pl.DataFrame(duckdb.sql(f"FROM read_json({source}, {_JSON})"))
+        query = f"FROM read_json({source}, {_JSON}, hive_partitioning = false)"
+        cells = pl.DataFrame(duckdb.sql(query))
     return pl.DataFrame([_unquoted(column.alias("")).alias(column.name) for column in cells])
 
 
