@@ -24,12 +24,13 @@ def select(report: Report, most_flagged: int, most_quiet: int) -> Alerts:
     """The flagged rows, worst first; then the quiet ones that a reader would ask about."""
     quiet = [row for row in report.rows if row.status and not SEVERITY[row.status]]
     asked = sorted(filter(_is_of_interest, quiet), key=_interest)[:most_quiet]
-    whole = {(row.subject, row.metric, row.status) for row in report.flagged if row.segment is None}
-    # A segment's row is news only where the whole does not say the same.
+    whole = {(row.subject, row.metric): row.status for row in report.flagged if row.segment is None}
+    # A segment's row is news only where the whole does not say as much.
     news = [
         row
         for row in report.flagged
-        if row.segment is None or (row.subject, row.metric, row.status) not in whole
+        if row.segment is None
+        or SEVERITY[row.status] > SEVERITY[whole.get((row.subject, row.metric))]
     ]
     # No number of features may crowd out the model's own rows.
     flagged = [

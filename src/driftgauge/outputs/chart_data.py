@@ -36,7 +36,7 @@ class ChartData:
 
     # One row: the verdict, the names and spans of the windows, and the run's leading onset.
     about: pl.DataFrame
-    # The PSI of each feature, worst first, and of the score; and the performance metrics.
+    # The PSI of each feature, worst first; and the judged rows of the score and performance.
     checks: pl.DataFrame
     # Shares in each bin. The score's equal bins have ends; other bins have labels.
     distributions: pl.DataFrame
@@ -50,8 +50,7 @@ class ChartData:
         whole = [row for row in report.rows if row.status and row.segment is None]
         psi = {row.subject: row for row in whole if row.role == "feature" and row.metric == "psi"}
         checks = [psi[name] for name in features if name in psi]
-        checks += [row for row in whole if row.role == "score" and row.metric == "psi"]
-        checks += [row for row in whole if row.role == "performance"]
+        checks += [row for row in whole if row.role in ("score", "performance")]
         measured = [
             row.subject for row in checks if row.role == "feature" and row.value is not None
         ]

@@ -105,17 +105,19 @@ def _psi(data: ChartData, about: Row) -> Iterator[Panel]:
 
 
 def _distributions(data: ChartData, role: str, baseline: str) -> Iterator[Panel]:
-    for (name,), bins in data.distributions.filter(role=role).group_by(
-        "subject", maintain_order=True
-    ):
+    columns = data.distributions.filter(role=role)
+    for (name,), bins in columns.group_by("subject", maintain_order=True):
         checks = data.checks.filter(role=role, subject=name).to_dicts()
-        finding = "".join(_standing(check) for check in checks)
+        finding = "".join(_standing(check) for check in checks if check["metric"] == "psi")
+        for check in checks:
+            if check["metric"] != "psi" and SEVERITY[check["status"]]:
+                finding += f" Its {words.metric(check['metric'])} is {check['status']}."
         is_density = bins["label"][0] is None
         if not is_density:
             most = bins.sort((pl.col("current") - pl.col("baseline")).abs()).row(-1, named=True)
             finding += (
-                f" The share of {charts.label(most['label'])} went from {percent(most['baseline'])} "
-                f"to {percent(most['current'])}."
+                f" The share of {charts.label(most['label'])} went from "
+                f"{percent(most['baseline'])} to {percent(most['current'])}."
             )
         draw = partial(charts.density if is_density else charts.shares, bins, baseline.title())
         what = "Score" if role == "score" else charts.label(name)

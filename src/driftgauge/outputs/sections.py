@@ -95,8 +95,8 @@ def heat_rows(grid: Grid, features: list[str]) -> dict[str, list[tuple[str, Key]
 
 def _heat_label(role: str, name: str) -> str:
     if role == "performance":
-        return "Sharp fall" if name == "level" else words.capital(words.metric(name))
-    return TITLES.get(role, f"{name} ({role})")
+        return "Worst stretch" if name == "level" else words.capital(words.metric(name))
+    return TITLES.get(role, name if name == role else f"{name} ({role})")
 
 
 def segments(report: Report) -> list[Segment]:

@@ -112,19 +112,19 @@ class _Blocks:
             for name, window in words.windows(report.windows)
         ]
         yield from self.section("Windows", windows)
-        yield from self._checks(report)
-        told = {fault.message for fault in report.findings}
-        yield from self.bullets(
-            "Diagnosis", (e for e in report.diagnosis.evidence if e not in told)
-        )
+        chosen = alerts.select(report, MOST_FLAGGED, MOST_QUIET)
+        yield from self._checks(report, chosen)
+        told = [fault.message for fault in report.findings]
+        told += [row.reason for row in chosen.rows if row.reason and row.status != "OK"]
+        evidence = [line for line in report.diagnosis.evidence if not line.endswith(tuple(told))]
+        yield from self.bullets("Diagnosis", evidence)
         source = [f"{words.capital(words.metric(k))}: {v}" for k, v in report.source.items()]
         yield from self.bullets(
             "Notes", filter(None, [verdict.earlier(report), *report.notes, *source])
         )
         yield from self.bullets("Notifications not delivered", report.undelivered)
 
-    def _checks(self, report: Report) -> Iterator[RenderableType]:
-        chosen = alerts.select(report, MOST_FLAGGED, MOST_QUIET)
+    def _checks(self, report: Report, chosen: alerts.Alerts) -> Iterator[RenderableType]:
         rows: list[Cells] = [
             (
                 _status(row.status),
@@ -154,7 +154,7 @@ class _Blocks:
     def adversarial(self, result: Adversarial) -> Iterator[RenderableType]:
         yield from self.lead(briefs.of_adversarial(result))
         rows = [
-            (words.short(e["feature"], NAME_WIDTH), f"{e['value']:.3f}") for e in result.importance
+            (words.short(e["feature"], NAME_WIDTH), f"{e['value']:z.3f}") for e in result.importance
         ]
         headers = ("Feature shuffled", "Fall in AUC")
         yield from self.section("What tells them apart", rows, headers, MOST_LISTED)

@@ -168,7 +168,8 @@ def _features(report: Report, rows: list[Check]) -> Part:
         return Part("Features", status, "Changed in combination", text)
     verb = "has" if len(names) == 1 else "have"
     did = {"ALERT": f"{verb} drifted", "WATCH": f"{verb} moved"}.get(status, "could not be judged")
-    text = f"{len(names):,} of {total:,}: {words.listed(names)}"
+    unjudged = "" if status in ("ALERT", "WATCH") else " not judged"
+    text = f"{len(names):,} of {total:,}{unjudged}: {words.listed(names)}"
     if status == "ALERT":
         watched = set(_subjects([row for row in single if SEVERITY[row.status]])) - set(names)
         text += f"; {len(watched):,} to watch" if watched else ""
