@@ -19,7 +19,7 @@ from driftgauge.explain.variables import Variable, balanced, scramble
 # From this many rows, two quick fits take the place of five careful ones.
 LARGE = 60_000
 CAREFUL = {"learning_rate": 0.1, "max_iter": 200, "n_iter_no_change": 10, "max_bins": 255}
-QUICK = {"learning_rate": 0.3, "max_iter": 100, "n_iter_no_change": 3, "max_bins": 63, "tol": 5e-4}
+QUICK = {"learning_rate": 0.25, "max_iter": 100, "n_iter_no_change": 3, "max_bins": 63, "tol": 5e-4}
 # A fit sees at most this many rows of a side, and this many for each row of the smaller side.
 MOST_ROWS, MOST_IMBALANCE = 50_000, 10
 # Under this many rows on a side, none can be spared to decide when to stop.
@@ -106,7 +106,7 @@ class _Model:
             **(settings if stops_early else settings | {"max_iter": FEW_TREES}),
             early_stopping=stops_early,
             max_leaf_nodes=31,
-            min_samples_leaf=int(np.clip(len(rows) // 10, 2, 20)),
+            min_samples_leaf=max(min(len(rows) // 10, 20), len(rows) // 400, 2),
             l2_regularization=2.0,
             categorical_features=native or None,
             random_state=0,

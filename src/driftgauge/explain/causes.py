@@ -17,7 +17,7 @@ FLOOR, QUIET_FLOOR = 0.1, 0.15
 # The score has its own change if it moved this far for given features.
 SCORE_FLOOR = 0.15
 # A flagged row is evidence already, so a gap that bears it out needs only this many errors.
-BEARS_OUT = 2.5
+BEARS_OUT = 2.8
 # A story is not held against a gap of fewer errors than this.
 PLAUSIBLE = 2.0
 POOR_OVERLAP = 0.25
@@ -52,7 +52,7 @@ class Case:
 def from_rows(flags: Flags, has_features: bool) -> Case:
     """What the statuses plainly show, when there are no rows to fit to."""
     case = Case()
-    if not flags.report.windows["current"].periods:
+    if not flags.timed:
         gaps = {
             name: max(flags.value(name, m) for m in ("ks", "out_of_range"))
             for name in flags.features
@@ -97,10 +97,10 @@ def from_fits(inquiry: Inquiry) -> Case:
         moved = _by_score(case, inquiry, moved)
     if moved:
         case.add("covariate_shift")
-    if not inquiry.labelled:
+    if inquiry.judged is None:
         case.evidence.append(NO_OUTCOMES)
         case.doubt = case.doubt or "Outcomes for both windows would decide it: give --outcome."
-    elif inquiry.sides.judged is not inquiry.sides.current:
+    elif inquiry.judged is not inquiry.sides.current:
         end = flags.report.windows.get("performance", flags.report.windows["current"]).end
         case.evidence.append(f"Outcomes reach to {end}. After that, concept drift cannot be seen.")
     return case
@@ -111,28 +111,35 @@ def _with_outcomes(case: Case, inquiry: Inquiry, relation: Relation, moved: bool
     flags = inquiry.flags
     floor = QUIET_FLOOR if flags.quiet else FLOOR
     change = larger(relation.outcome_given_inputs, relation.scatter_given_inputs)
-    changed, reverse = change.reaches(floor), relation.inputs_given_outcome
+    # The less the sides overlap, the more a fit's own errors look like a change.
+    changed = change.reaches(floor / max(relation.overlap, POOR_OVERLAP))
     ranking = flags.report.task == "ranking"
-    if not ranking and _is_prior_shift(relation, changed, floor, bool(flags.of("outcome"))):
+    if not ranking and _is_prior_shift(relation, flags, changed, floor):
         case.add(
             "prior_shift",
             f"The outcome moved by {_told(relation.outcome)}, while for a given outcome the "
             f"inputs' forecast of it moved by only {_told(relation.signal_given_outcome)}.",
         )
-        return moved and reverse.reaches(FLOOR)
-    if changed:
+        return moved and relation.inputs_given_outcome.reaches(FLOOR)
+    # Over time a relation always wanders. The rows, which know how far, must bear it out.
+    harmless = flags.timed and flags.performance_judged
+    harmless &= not (flags.of("performance") or (flags.of("outcome") and not ranking))
+    if changed and not harmless:
         what = "scatter" if change is relation.scatter_given_inputs else "mean"
         case.add(
             "concept_drift", f"For given inputs, the outcome's {what} moved by {_told(change)}."
         )
     elif _decay_is_its_own(inquiry, relation, moved):
         case.add("concept_drift", "Performance fell, and the inputs do not explain the fall.")
+    elif harmless:
+        case.evidence.append("Performance is within its ordinary variation.")
     elif relation.overlap < POOR_OVERLAP:
         case.evidence.append("The sides overlap too little to rule out concept drift.")
         case.doubt = "Outcomes for rows that are alike in both windows would decide it."
     else:
         case.evidence.append(
-            f"For given inputs, the outcome shows no change that counts: {_told(change)}."
+            f"For given inputs, the outcome's largest move is {_told(change)}: "
+            + ("too small to act on." if change.real else "within chance, for so many looks.")
         )
     if ranking and flags.of("outcome"):
         case.add(
@@ -141,8 +148,12 @@ def _with_outcomes(case: Case, inquiry: Inquiry, relation: Relation, moved: bool
     return moved
 
 
-def _is_prior_shift(relation: Relation, changed: bool, floor: float, flagged: bool) -> bool:
+def _is_prior_shift(relation: Relation, flags: Flags, changed: bool, floor: float) -> bool:
+    flagged = bool(flags.of("outcome"))
     if not (relation.outcome.reaches(floor) or (flagged and abs(relation.outcome.z) > BEARS_OUT)):
+        return False
+    # A new mix of outcomes brings its inputs with it.
+    if flags.decayed and not flags.inputs_moved and abs(relation.signal.z) < PLAUSIBLE:
         return False
     misfit = abs(relation.signal_given_outcome.z)
     rivals = min(abs(relation.signal.z), abs(relation.level_given_inputs.z))
@@ -152,7 +163,7 @@ def _is_prior_shift(relation: Relation, changed: bool, floor: float, flagged: bo
             relation.level_given_inputs.real
             and relation.signal.real
             and not relation.forecast_given_outcome.reaches(FLOOR)
-            and misfit < PLAUSIBLE
+            and misfit < abs(relation.signal.z) / 2
         )
     return misfit < rivals or (changed and misfit < PLAUSIBLE)
 
@@ -191,7 +202,7 @@ def _without_outcomes(case: Case, inquiry: Inquiry, moved: bool) -> bool:
         f"The inputs moved by up to {_told(mixture.moved)}. A new mix of the baseline's classes "
         f"explains that, and leaves at most {_told(mixture.unexplained)}.",
     )
-    return bool(inquiry.flags.of("joint")) and moved
+    return False
 
 
 def _by_score(case: Case, inquiry: Inquiry, moved: bool) -> bool:

@@ -1,5 +1,7 @@
 """The cause of what a run found, its evidence, and the response."""
 
+from msgspec import structs
+
 from driftgauge.explain.causes import Case, from_fits, from_rows
 from driftgauge.explain.flags import Flags
 from driftgauge.explain.inquiry import Inquiry
@@ -55,12 +57,17 @@ def _response(
 ) -> str:
     if cause == "concept_drift":
         windows = flags.report.windows
-        onset = flags.onset("performance", "outcome")
+        onset = flags.onset("performance")
+        # The outcome may be back at its old level while the relation is not.
+        if onset is None and (onset := flags.onset("outcome")):
+            onset = structs.replace(onset, shape="step")
         return retrain(onset, windows.get("performance", windows["current"]).start)
     if cause == "prior_shift" and rates and layout.model and layout.model.task == "binary":
         return correct_the_prior(*rates[1:], estimated=case.mixture is not None)
     if cause == "prior_shift" and flags.report.task in ("ranking", "regression"):
         return "Recalibrate the scores to the outcome's new level and spread."
+    if cause == "covariate_shift" and flags.timed and flags.report.status == "WATCH":
+        return f"Keep watching, since inputs do wander. If the move lasts, act. {RESPONSES[cause]}"
     if cause == "split_artefact":
         return f"{RESPONSES[cause]} Start with {quoted(case.artefacts)}."
     if cause == "undetermined" and flags.quiet:
@@ -79,7 +86,7 @@ def _rates(case: Case, inquiry: Inquiry) -> tuple[str, float, float] | None:
     if mixture := case.mixture:
         now = dict(zip(mixture.classes, mixture.now.tolist(), strict=True))
     else:
-        now = inquiry.class_rates(sides.judged or sides.current)
+        now = inquiry.class_rates(inquiry.judged or sides.current)
     rise = {name: now.get(name, 0) - before.get(name, 0) for name in sorted({*before, *now})}
     name = (model and model.positive) or max(rise, key=rise.__getitem__)
     return name, before.get(name, 0), now.get(name, 0)

@@ -30,6 +30,10 @@ class Flags:
         return bool(self.of("feature", "joint"))
 
     @property
+    def timed(self) -> bool:
+        return self.report.windows["current"].periods is not None
+
+    @property
     def quiet(self) -> bool:
         return not self.of("feature", "joint", "score", "outcome", "performance")
 

@@ -42,7 +42,7 @@ class Inquiry:
     @property
     def settled(self) -> bool:
         """Nothing is flagged by rows that know the history, as a test of two windows does not."""
-        return self.flags.quiet and self.sides.current.timed
+        return self.flags.quiet and self.flags.timed
 
     @cached_property
     def artefacts(self) -> dict[str, float]:
@@ -64,17 +64,21 @@ class Inquiry:
         )
 
     @cached_property
-    def labelled(self) -> bool:
-        """Whether the baseline and a later window both have outcomes."""
-        outcome, blocks = self._outcome, (self.sides.baseline, self.sides.judged)
-        return all(b and outcome and present(b, outcome[0]).sum() >= FEWEST_ROWS for b in blocks)
+    def judged(self) -> Block | None:
+        """The latest window with outcomes, if the baseline has them too."""
+        # With no score there is no performance to judge, but the outcomes may still be there.
+        block = self.sides.judged if self.layout.model else self.sides.current
+        if block is None or not self._outcome or block is self.sides.baseline:
+            return None
+        counts = (present(side, self._outcome[0]).sum() for side in (self.sides.baseline, block))
+        return block if min(counts) >= FEWEST_ROWS else None
 
     @cached_property
     def relation(self) -> Relation | None:
-        if not (self.labelled and self.sides.judged):
+        if self.judged is None:
             return None
         needs = [*self._outcome, *self._score]
-        blocks = self.sides.baseline, self.sides.judged
+        blocks = self.sides.baseline, self.judged
         sample = self._draw(*blocks, [*self._features, *needs], needs, needs)
         return relate(sample, self.layout, self._outcome[0].name) if sample else None
 
@@ -113,7 +117,7 @@ class Inquiry:
 
     @property
     def _awaits_outcomes(self) -> bool:
-        return bool(self._outcome) and self.sides.judged is not self.sides.current
+        return bool(self._outcome) and self.judged is not self.sides.current
 
     @cached_property
     def _unlabelled(self) -> Sample | None:

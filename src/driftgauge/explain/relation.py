@@ -22,6 +22,9 @@ from driftgauge.sources.layout import Layout, Model
 
 MOST_CLASSES = 8
 LARGEST_ERROR = 1e50
+# A change is sized against the outcome's noise, or at least this share of its standard deviation.
+LEAST_NOISE = 0.2
+HALF_NORMAL_SD = 0.6
 
 
 class Relation(NamedTuple):
@@ -50,7 +53,8 @@ def relate(sample: Sample, layout: Layout, outcome: str) -> Relation:
     """Ask the three questions of a sample whose rows all have an outcome."""
     later, clusters, model = sample.later, sample.clusters, layout.model
     observed = sample.variables[outcome]
-    if model and model.task == "ranking" and sample.period is not None:
+    ranking = bool(model and model.task == "ranking")
+    if ranking:
         # A ranking model is not asked to know how the whole period will go.
         observed = observed._replace(values=_period_ranks(observed.values, sample))
     targets = standardise(outcome_terms(observed))
@@ -68,13 +72,14 @@ def relate(sample: Sample, layout: Layout, outcome: str) -> Relation:
     given = np.hstack([basis.columns, *(standardise(bends(one)) for one in sums)])
     losses = _metric_terms(sample, model) if model else np.zeros(len(later))
     left = residual(given, np.column_stack([side, losses, targets]))
-    side_left, loss_left, errors = left[:, 0], left[:, 1:2], standardise(left[:, 2:])
+    side_left, loss_left, errors = left[:, 0], left[:, 1:2], left[:, 2:]
+    errors = errors / np.maximum(errors.std(axis=0), LEAST_NOISE)
 
     directions = np.hstack([signal, basis.columns])
     means = contrast(errors, side_left, clusters, directions)
     scatter = Gap()
-    if observed.levels is None:
-        sizes = standardise(residual(given, np.abs(errors)))
+    if observed.levels is None and not ranking:
+        sizes = residual(given, np.abs(errors)) / HALF_NORMAL_SD
         scatter = contrast(sizes, side_left, clusters).largest()
     within = standardise(residual(shapes, directions))
     reverse = contrast(within, residual(shapes, side), clusters, targets)
