@@ -99,7 +99,7 @@ def shifted_tables(rng, rows, change):
     changes = {
         "one mean": [normal[0] + 0.55],
         "four means": [column + 0.3 for column in normal],
-        "a correlation": [0.71 * normal[0] + 0.7 * normal[1]],
+        "a correlation": [normal[0] * 0.71 + normal[1] * 0.7],
         "a corner": [normal[0] + 1.5 * ((normal[1] > 0) & (normal[2] > 0))],
     }
     return train, test.with_columns(changes[change])
@@ -147,15 +147,18 @@ def weights(args):
     table(["Rows a side", "Shift, sd", "Gap removed", "Worst run", "Effective rows"], lines)
 
 
-def estimate_errors(seed, linear, cause):
+def estimate_errors(seed, linear, change):
     """Per metric: the estimate's error, that of assuming no change, and the interval's cover."""
     rng = np.random.default_rng(seed)
     world = World(rng, True, linear, model=("linear", "trees")[seed % 2])
-    if cause == "prior_shift":
-        reference, current = simulate(world, cause, (8_000, 8_000))
+    if change == "class rate":
+        reference, current = simulate(world, "prior_shift", (8_000, 8_000))
     else:
         x = world.inputs(8_000)
-        x[:, rng.integers(4)] += rng.choice([-1, 1]) * rng.uniform(1, 1.5)
+        if change == "a mean":
+            x[:, rng.integers(4)] += rng.choice([-1, 1]) * rng.uniform(1, 1.5)
+        else:
+            x[:, :3] *= rng.choice([0.5, 1.5])
         reference, current = world.table(world.inputs(8_000)), world.table(x)
     y, score = current["y"].to_numpy(), current["score"].to_numpy()
     truth = {
@@ -172,13 +175,13 @@ def estimate_errors(seed, linear, cause):
 
 def estimates(args):
     lines = []
-    for cause, linear in product(("covariate_shift", "prior_shift"), (True, False)):
-        job = partial(estimate_errors, linear=linear, cause=cause)
+    for change, linear in product(("a mean", "three spreads", "class rate"), (True, False)):
+        job = partial(estimate_errors, linear=linear, change=change)
         means = np.mean(in_parallel(job, range(args.seed, args.seed + args.runs)), axis=0)
         cells = [f"{error:.3f} / {naive:.3f} / {cover:.0%}" for error, naive, cover in means]
-        lines.append([cause, "linear" if linear else "not linear", *cells])
+        lines.append([change, "linear" if linear else "not linear", *cells])
     print("Mean error of the estimate / of assuming no change / cover of the 90% interval:\n")
-    table(["Shift", "Rule", "AUC", "Accuracy", "Class rate"], lines)
+    table(["Change in", "Rule", "AUC", "Accuracy", "Class rate"], lines)
 
 
 def seconds(args):

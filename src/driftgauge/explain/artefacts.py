@@ -37,7 +37,8 @@ def find_artefacts(features: Iterable[Variable], folds: Folds) -> dict[str, floa
     for feature in features:
         glimpse = feature.at(rows)
         area = _best_auc(glimpse, few.later, splits)
-        if not is_measured(glimpse) and len(np.unique(glimpse.values)) > MANY_VALUES:
+        distinct = len(np.unique(glimpse.values))
+        if distinct > MANY_VALUES and (distinct < len(rows) / 2 or not is_measured(glimpse)):
             # The rows of one id meet only in the whole table.
             codes = groups_of(feature.values)
             area = max(area, auc(_held_out(codes, folds.later, folds.splits()), folds.later))

@@ -35,40 +35,28 @@ def build_basis(
     """
     most = min(most, len(later) // ROWS_PER_COLUMN)
     aims = np.column_stack([later, targets])
-    lines = [(one, standardise(_lines(one, later))) for one in variables]
-    wanted = _with_interplay(standardise(aims))
-    lines.sort(
-        key=lambda pair: -_strength(np.hstack([pair[1], pair[1] ** 2]), wanted).max(initial=0)
-    )
-    del lines[MOST_FEATURES:]
-    plain = np.hstack([np.empty((len(later), 0)), *(terms for _, terms in lines)])
-    owners = [(one.name,) for one, terms in lines for _ in terms.T]
-    tried = len(owners)
-    kept = np.sort(np.argsort(-_strength(plain, wanted), kind="stable")[: 2 * most // 3])
-    plain, owners = plain[:, kept], [owners[place] for place in kept]
+    plain, variables = _plain(variables, later, _with_interplay(aims), 2 * most // 3)
+    wanted = _with_interplay(residual(plain.columns, aims))
 
-    wanted = _with_interplay(standardise(residual(plain, aims)))
-    curved = [(one.name, bends(one.values)) for one, _ in lines if one.levels is None]
-    bent = np.hstack([plain[:, :0], *(terms for _, terms in curved)])
-    bent_owners = [(name,) for name, terms in curved for _ in terms.T]
-    names = np.array([owner for (owner,) in owners])
+    curves = [(one.name, bends(one.values)) for one in variables if one.levels is None]
+    bent = _gather(curves, len(later))
+    names = np.array([name for (name,) in plain.owners])
     first, second = np.nonzero(names[:, None] < names)
-    single = plain.astype(np.float32)
-    products = np.max(
-        [abs((single.T * aim) @ single) for aim in wanted.T.astype(np.float32)], axis=0
-    )
-    sizes = np.sqrt((single**2).T @ single**2 * len(later)) + 1e-9
     strength = np.append(
-        _strength(residual(plain, bent), wanted), (products / sizes)[first, second]
+        _strength(residual(plain.columns, bent.columns), wanted),
+        _product_strength(plain.columns, wanted)[first, second],
     )
-    best = np.argsort(-strength, kind="stable")[: most - len(owners)]
-    bend, pair = best[best < len(bent_owners)], best[best >= len(bent_owners)] - len(bent_owners)
-    extra = np.hstack([bent[:, bend], plain[:, first[pair]] * plain[:, second[pair]]])
-    chosen: list[tuple[str, ...]] = [*owners, *(bent_owners[place] for place in bend)]
-    chosen += [
-        owners[one] + owners[other] for one, other in zip(first[pair], second[pair], strict=True)
-    ]
-    return Basis(np.hstack([plain, standardise(extra)]), chosen, tried + len(strength))
+    columns, owners = list(plain.columns.T), list(plain.owners)
+    for place in np.argsort(-strength, kind="stable")[: most - len(owners)].tolist():
+        if place < bent.tried:
+            columns.append(bent.columns[:, place])
+            owners.append(bent.owners[place])
+        else:
+            one, other = first[place - bent.tried], second[place - bent.tried]
+            columns.append(columns[one] * columns[other])
+            owners.append(owners[one] + owners[other])
+    matrix = np.array(columns).reshape(-1, len(later)).T
+    return Basis(standardise(matrix), owners, plain.tried + len(strength))
 
 
 def bends(values: Array) -> Array:
@@ -126,6 +114,28 @@ def _knots(values: Array) -> Array | None:
     return present[(KNOTS * len(present)).astype(int)] if len(present) else None
 
 
+def _plain(
+    variables: Sequence[Variable], later: Array, wanted: Array, most: int
+) -> tuple[Basis, list[Variable]]:
+    """The strongest lines and levels of the strongest features, and those features."""
+    lines = {one.name: standardise(_lines(one, later)) for one in variables}
+
+    def strength(variable: Variable) -> float:
+        terms = lines[variable.name]
+        return float(_strength(np.hstack([terms, terms**2]), wanted).max(initial=0))
+
+    chosen = sorted(variables, key=strength, reverse=True)[:MOST_FEATURES]
+    columns, owners, tried = _gather([(one.name, lines[one.name]) for one in chosen], len(later))
+    kept = np.argsort(-_strength(columns, wanted), kind="stable")[:most].tolist()
+    return Basis(columns[:, kept], [owners[place] for place in kept], tried), chosen
+
+
+def _gather(parts: list[tuple[str, Array]], rows: int) -> Basis:
+    owners: list[tuple[str, ...]] = [(name,) for name, terms in parts for _ in terms.T]
+    columns = np.hstack([np.empty((rows, 0)), *(terms for _, terms in parts)])
+    return Basis(columns, owners, len(owners))
+
+
 def _lines(variable: Variable, later: Array) -> Array:
     _, values, levels = variable
     missing = np.isnan(values)
@@ -143,6 +153,8 @@ def _lines(variable: Variable, later: Array) -> Array:
 
 
 def _with_interplay(aims: Array) -> Array:
+    """The side and the targets, standardised, and the side's product with each target."""
+    aims = standardise(aims)
     return np.hstack([aims, standardise(aims[:, :1] * aims[:, 1:])])
 
 
@@ -150,3 +162,12 @@ def _strength(columns: Array, aims: Array) -> Array:
     """Each column's largest correlation with one of the standardised aims."""
     sizes = np.sqrt(np.einsum("ij,ij->j", columns, columns) * len(aims)) + 1e-9
     return np.asarray(np.abs(columns.T @ aims).max(axis=1) / sizes)
+
+
+def _product_strength(columns: Array, aims: Array) -> Array:
+    """The same for the product of each pair of columns, without forming the products."""
+    single = columns.astype(np.float32)
+    sums = [np.abs((single.T * aim) @ single) for aim in aims.T.astype(np.float32)]
+    return np.asarray(
+        np.max(sums, axis=0) / (np.sqrt((single**2).T @ single**2 * len(aims)) + 1e-9)
+    )

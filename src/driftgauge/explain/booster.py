@@ -14,6 +14,7 @@ from driftgauge.explain.artefacts import level_odds
 from driftgauge.explain.folds import Folds
 from driftgauge.explain.indices import Indices
 from driftgauge.explain.ranks import auc
+from driftgauge.explain.shortlist import shortlist
 from driftgauge.explain.variables import Variable, balanced, scramble
 
 # From this many rows, two quick fits take the place of five careful ones.
@@ -53,10 +54,12 @@ def boost(features: Sequence[Variable], folds: Folds) -> Boosted:
         with controller.limit(limits=max(1, threads // len(splits)), user_api="openmp"):
             seen, held = split
             model = _Model(features, folds, seen)
-            chunks = np.array_split(held, len(held) * len(features) // CHUNK_CELLS + 1)
+            chunks = np.array_split(held, len(held) * len(model.places) // CHUNK_CELLS + 1)
             odds = np.concatenate([model.odds(model.matrix(chunk)) for chunk in chunks])
             tested = held[balanced(folds.later[held], SHUFFLED_ROWS // len(splits))]
-            return odds, _falls(model, tested, folds.later[tested])
+            falls = np.zeros(len(features))
+            falls[model.places] = _falls(model, tested, folds.later[tested])
+            return odds, falls
 
     with ThreadPoolExecutor(min(threads, len(splits))) as pool:
         results = list(pool.map(run, splits))
@@ -77,7 +80,8 @@ class _Model:
         smaller = np.bincount(folds.later[seen], minlength=2).min()
         rows = seen[balanced(folds.later[seen], min(MOST_ROWS, MOST_IMBALANCE * smaller))]
         later = folds.later[rows]
-        self.features = features
+        self.places = shortlist(features, rows, later)
+        self.features = features = [features[place] for place in self.places]
         self.tables: dict[int, Array] = {}
         self.trees: Any = None
         matrix = self.matrix(rows)
