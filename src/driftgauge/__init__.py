@@ -8,9 +8,10 @@ from driftgauge.version import __version__
 
 if TYPE_CHECKING:
     from driftgauge import datasets, metrics
-    from driftgauge.api import adversarial, compare, history, monitor, snapshot
+    from driftgauge.api import adversarial, compare, monitor, snapshot
     from driftgauge.baseline.snapshot import Snapshot, load_snapshot
     from driftgauge.explain.prior import correct_prior
+    from driftgauge.record.api import history
     from driftgauge.report import Report
 
 __all__ = [
@@ -34,6 +35,7 @@ _HOMES = {
     "Snapshot": "baseline.snapshot",
     "load_snapshot": "baseline.snapshot",
     "correct_prior": "explain.prior",
+    "history": "record.api",
 }
 
 

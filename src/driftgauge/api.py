@@ -21,7 +21,6 @@ from driftgauge.sources.opening import Source
 
 if TYPE_CHECKING:
     from driftgauge.explain.separation import Adversarial
-    from driftgauge.record.history import History
 
 
 def compare(reference: Any, current: Any, **options: Any) -> Report:
@@ -64,18 +63,6 @@ def adversarial(train: Any, test: Any, **options: Any) -> "Adversarial":
     rows = first.whole()
     result = validate(rows, second.whole(), chosen)
     hand_over(result, rows, chosen)
-    write_outputs(result, chosen)
-    return result
-
-
-def history(store: Any = None, **options: Any) -> "History":
-    """Read the runs and incidents in a store: a SQLite path or a PostgreSQL URL."""
-    from driftgauge.record.history import read_history
-
-    chosen = resolve("history", {"store": store, **options})
-    if chosen.store is None:
-        raise InputError("history needs --store: a SQLite path or a PostgreSQL URL.")
-    result = read_history(chosen.store, chosen.name)
     write_outputs(result, chosen)
     return result
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from driftgauge.arrays import Array
 from driftgauge.baseline.noise import Noise, residuals
 from driftgauge.sources.cells import Column
-from driftgauge.stats.runs import longest_run
+from driftgauge.stats.runs import longest_run, rolling_mean
 from driftgauge.summary.bins import Bins, Distribution, LevelBins, NumberBins
 from driftgauge.summary.columns import ColumnSummary, Tally
 from driftgauge.summary.levels import Levels
@@ -17,6 +17,7 @@ from driftgauge.summary.numbers import Numbers
 
 # The bin shares move along many directions. This many are modelled; the rest add to the mean.
 COMPONENTS = 9
+SMOOTHING = 12
 # The `level` check follows the shares of this many levels, and of the pooled rest.
 FOLLOWED_LEVELS = 7
 # A period is stale when this share of its entities repeat their last value.
@@ -34,6 +35,7 @@ class Habits(Struct, frozen=True):
     signal_mean: Array
     signal_variance: Array  # of one row
     missing: Noise
+    repeat_share: float  # of the rows that follow one of the same entity
     # The longest runs of periods that were constant, stale, and without any value.
     longest_constant: int
     longest_stale: int
@@ -111,8 +113,10 @@ def constant_periods(tally: Tally) -> Array:
 
 
 def stale_periods(tally: Tally) -> Array:
-    """Whether each period repeats its entities' last values."""
-    return np.asarray((tally.followed > 0) & (tally.repeats >= STALE_SHARE * tally.followed))
+    """Whether each period repeats its entities' last values. One that cannot tell follows suit."""
+    tells = tally.followed > 0
+    latest = np.maximum.accumulate(np.where(tells, np.arange(len(tells)), 0))
+    return np.asarray((tells & (tally.repeats >= STALE_SHARE * tally.followed))[latest])
 
 
 def _habits(tally: Tally, others: Sequence[Tally], bins: Bins, percentiles: Array) -> Habits:
@@ -122,7 +126,9 @@ def _habits(tally: Tally, others: Sequence[Tally], bins: Bins, percentiles: Arra
 
     shares = np.maximum(tally.counts.sum(axis=0), 0.5)[:, None] / rows
     moves = [residuals(t.counts[has].T, present[has]) / shares**0.5 for t, present, has in filled]
-    variances, directions = np.linalg.eigh(sum(move @ move.T for move in moves))
+    # Smoothing brings out the slow directions, which are the ones that move a window.
+    slow = [rolling_mean(move, min(SMOOTHING, move.shape[1] // SMOOTHING + 1)) for move in moves]
+    variances, directions = np.linalg.eigh(sum(move @ move.T for move in slow))
     kept = min(COMPONENTS, len(variances))
     minor = variances[:-kept].clip(0).sum() / max(variances[-kept], 1e-12)
 
@@ -144,6 +150,7 @@ def _habits(tally: Tally, others: Sequence[Tally], bins: Bins, percentiles: Arra
         signal_mean=mean,
         signal_variance=variance,
         missing=Noise.learn(gaps, len(tally.rows)),
+        repeat_share=float(tally.repeats.sum() / max(tally.followed.sum(), 1)),
         longest_constant=max(len(longest_run(constant_periods(piece))) for piece in tallies),
         longest_stale=max(len(longest_run(stale_periods(piece))) for piece in tallies),
         longest_absent=max(len(longest_run(~has)) for _, _, has in filled),

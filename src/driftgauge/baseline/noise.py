@@ -26,7 +26,7 @@ BAND_WEIGHT = 32
 STRETCHES = np.array([1, 3, 5, 10, 21, 42])
 
 # A band with this many times the power of the slower ones before it holds a cycle.
-CYCLE_POWER = 1.5
+CYCLE_POWER = 2.2
 CYCLE_WITNESSES = 12
 
 # The prior: a grid of time scales, up to a part of the history, and of the AR part's share.
@@ -34,7 +34,7 @@ _TIME_SCALES = 16
 _SHORTEST_SCALE = 0.4
 _SLOWEST_PART = 0.3
 _SHARES = np.array([0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1.0])
-_SLOWNESS_PENALTY = 0.7
+_SLOWNESS_PENALTY = 0.6
 _WHITE_PRIOR = 0.4
 
 
@@ -149,8 +149,9 @@ def _spectrum(piece: Array) -> tuple[Array, Array]:
     for band in range(2, len(sizes)):
         slower = slice(band - 2, band)
         if (witnesses := sizes[slower].sum()) >= CYCLE_WITNESSES:
-            ceiling = power[:, slower] @ sizes[slower] / witnesses * (CYCLE_POWER + 10 / witnesses)
-            np.minimum(power[:, band], ceiling, out=power[:, band])
+            ceiling = power[:, slower] @ sizes[slower] / witnesses * CYCLE_POWER
+            peak = power[:, band] > ceiling
+            power[peak, band] = power[peak, band - 1]
     return bands, power
 
 

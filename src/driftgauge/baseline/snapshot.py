@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 from msgspec import Struct, structs
 
-from driftgauge import limits
+from driftgauge import codec, limits
 from driftgauge.atomic import open_atomic
 from driftgauge.baseline.column import ColumnBaseline
 from driftgauge.baseline.performance import PerformanceBaseline
@@ -29,7 +29,6 @@ from driftgauge.result import Window
 from driftgauge.sources.cells import Column
 from driftgauge.sources.layout import Layout, Model
 from driftgauge.sources.table import MemoryTable
-from driftgauge.summary import codec
 from driftgauge.summary.bins import KEPT_LEVELS
 from driftgauge.summary.levels import Levels
 from driftgauge.summary.performance import PerformanceSummary

@@ -1,10 +1,8 @@
 """The feed rule for a column that has stopped changing."""
 
-import numpy as np
-
 from driftgauge.arrays import Array
 from driftgauge.baseline.column import ColumnBaseline, constant_periods, stale_periods
-from driftgauge.feed.numbers import FEW_VALUES
+from driftgauge.feed.numbers import is_coded
 from driftgauge.result import Status
 from driftgauge.stats.runs import final_run, longest_run
 from driftgauge.summary.columns import ColumnSummary
@@ -16,6 +14,8 @@ FAR_LONGER = 3
 # A column that mostly rests at one value, such as rainfall, needs a much longer one.
 RESTING_SHARE = 0.5
 FAR_LONGER_AT_REST = 12
+# An attribute such as a sector always repeats.
+STATIC_SHARE = 0.9
 # Periods beyond that: fewer for a run that is still going.
 MARGIN, MARGIN_ONGOING = 5, 2
 FEWEST_ROWS = 10
@@ -30,15 +30,17 @@ def frozen(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str
         if only and window.values.present >= FEWEST_ROWS and _must_vary(baseline):
             return "BROKEN", f"is {only} in every row, and it varies in the reference"
         return None
-    tests = {
-        "is constant": (constant_periods(tally), habits.longest_constant),
-        "repeats each entity's last value": (stale_periods(tally), habits.longest_stale),
-    }
-    for fault, (holds, precedent) in tests.items():
+    resting = baseline.top_share > RESTING_SHARE or is_coded(baseline)
+    tests = {"is constant": (constant_periods(tally), habits.longest_constant, resting)}
+    if habits.repeat_share < STATIC_SHARE:
+        sticky = resting or habits.repeat_share > RESTING_SHARE
+        stale = stale_periods(tally), habits.longest_stale, sticky
+        tests["repeats each entity's last value"] = stale
+    for fault, (holds, precedent, rests) in tests.items():
         # A reference that holds only a few runs does not show how long one can be.
         if not holds.any() or 4 * precedent > habits.signals.periods:
             continue
-        factor = FAR_LONGER_AT_REST if baseline.top_share > RESTING_SHARE else FAR_LONGER
+        factor = FAR_LONGER_AT_REST if rests else FAR_LONGER
         run = _unprecedented_run(holds, factor * precedent, precedent == 0 and _must_vary(baseline))
         if tally.counts[run.start : run.stop].sum() >= FEWEST_ROWS:
             ever = f"for {plural(precedent + 1, 'period')} at most" if precedent else "never"
@@ -66,5 +68,4 @@ def _only_value(window: ColumnSummary) -> str | None:
 
 def _must_vary(baseline: ColumnBaseline) -> bool:
     """Few numeric codes may be a month or a season, which a window can hold just one of."""
-    coded = baseline.column.numeric and len(np.unique(baseline.percentiles)) <= FEW_VALUES
-    return baseline.top_share < NEARLY_CONSTANT and not coded
+    return baseline.top_share < NEARLY_CONSTANT and not is_coded(baseline)

@@ -1,5 +1,7 @@
 """The feed rules that read a numeric column's values."""
 
+import re
+
 import numpy as np
 
 from driftgauge.arrays import Array
@@ -19,11 +21,11 @@ SIGN_TOLERANCE = 0.35
 
 PLACEHOLDER_SHARE = 0.01
 PLACEHOLDER_ROWS = 3
-# How far outside the range a placeholder lies, in standard deviations.
-FAR = 3.0
+# How far outside the range a placeholder lies, in widths of the middle 98% of the reference.
+FAR = 1.5
 # A column of a few codes gains the next code in the ordinary way.
 FEW_VALUES = 12
-FAR_FOR_CODES = 20.0
+FAR_FOR_CODES = 8.0
 
 
 def unit_change(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str] | None:
@@ -44,7 +46,7 @@ def unit_change(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status
     if _shares_step(*sizes):
         return None
     factor = float(np.exp(np.median(factors)))
-    return "BROKEN", f"is the reference times about {number(factor)} throughout: a change of unit?"
+    return "BROKEN", f"is the reference times about {number(factor)}, as in a change of unit"
 
 
 def _sign_gap(before: Array, now: Array) -> float:
@@ -77,18 +79,20 @@ def placeholder(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status
         if rows >= least and alone and _is_far(value, baseline, before):
             return "BROKEN", (
                 f"holds {value:.10g} in {percent(rows / now.rows)} of the rows, far outside the "
-                f"reference's {number(before.low)} to {number(before.high)}: a placeholder?"
+                f"reference's {number(before.low)} to {number(before.high)}, like a placeholder"
             )
     return None
 
 
 def _is_far(value: float, baseline: ColumnBaseline, before: Numbers) -> bool:
-    scale = baseline.bins.scale  # type: ignore[union-attr]  # numeric, as `before` is
-    gap = max(before.low - value, value - before.high)
-    if before.low == before.high:
-        return gap > FAR_FOR_CODES * max(scale, 1)
-    # Under a column that was never negative, -1 or -999 is far at any distance.
-    if value <= -1 and before.low >= 0 and set(f"{-value:.0f}") in ({"1"}, {"9"}):
+    # The customary placeholders are far at any distance.
+    if re.fullmatch(r"-?9{3,}" if before.low < 0 else r"-1|-9+|9{3,}", f"{value:.10g}"):
         return True
-    coded = len(np.unique(baseline.percentiles)) <= FEW_VALUES
-    return bool(gap > (FAR_FOR_CODES if coded else FAR) * scale)
+    width = np.ptp(baseline.percentiles) or before.high - before.low or max(abs(before.low), 1)
+    gap = max(before.low - value, value - before.high)
+    return bool(gap > (FAR_FOR_CODES if is_coded(baseline) else FAR) * width)
+
+
+def is_coded(baseline: ColumnBaseline) -> bool:
+    """Whether a numeric column holds only a few values, as a month or a grade does."""
+    return baseline.column.numeric and len(np.unique(baseline.percentiles)) <= FEW_VALUES

@@ -16,6 +16,8 @@ class Bounds(NamedTuple):
 
     watch: float
     alert: float | None
+    # What makes this WATCH bound apply.
+    caveat: str = ""
 
 
 class Chance(NamedTuple):
@@ -55,7 +57,7 @@ def grade(
     falls = check.metric in HIGHER_IS_BETTER
     outer, inner = (min, max) if falls else (max, min)
     if convention.alert is not None:
-        convention = Bounds(inner(convention.watch, convention.alert), convention.alert)
+        convention = convention._replace(watch=inner(convention.watch, convention.alert))
     bounds = convention
     if chance:
         watch, alert = chance.reach.tolist()
@@ -71,16 +73,18 @@ def grade(
     usual = convention.alert if fixed == "ALERT" else convention.watch
     verb = "within" if fixed == "OK" else "below" if falls else "past"
     reason = f"{what} {show(check.value)} is {verb} the usual bound of {show(usual or 0.0)}"
+    if fixed != "ALERT":
+        reason += convention.caveat
     if chance and fixed != "OK":
         reach = show(chance.reach[int(fixed == "ALERT" and status != "OK")])
         if status_of(check, Bounds(chance.reach[0], None)) == "OK" and status != "OK":
-            reason += f": too large a move to ignore, though {chance.of} reach {reach}"
+            reason += f": too large a move to ignore, though {chance.of} can reach {reach}"
         elif status == fixed:
             reason += f", and {chance.of} reach only {reach}"
         elif not chance.learnt and status == "WATCH":
             reason += f", but it takes {FEWEST_PERIODS} periods of history to tell that from noise"
         else:
-            reason += f", but {chance.of} reach {reach}"
+            reason += f", but {chance.of} can reach {reach}"
     return structs.replace(
         check,
         watch=bounds.watch,

@@ -57,17 +57,17 @@ class ColumnJudge:
     def psi(self, window: ColumnSummary, p_value: float | None, metric: str = "psi") -> Check:
         options = self.options
         value = float(binned.psi_terms(self.baseline.counts, window.counts, options.epsilon).sum())
-        watch = options.psi_watch
+        watch, caveat = options.psi_watch, ""
         rejects = p_value is not None and p_value < options.significance
         # Under its own bound the test decides nothing, and a snapshot's p-value is approximate.
         counts = value >= options.psi_tested or not self._calibrated
         if self.baseline.column.role == "feature" and rejects and counts:
-            watch = min(watch, options.psi_tested)
+            watch, caveat = min(watch, options.psi_tested), " for a significant difference"
         risk = self.risk * METRIC_SHARES["psi"]
         chance = None
         if self._calibrated:
             chance = psi_chance(self.baseline, window, value, options.psi_alert, risk)
-        bounds = Bounds(watch, self._alert(options.psi_alert) if metric == "psi" else None)
+        bounds = Bounds(watch, self._alert(options.psi_alert) if metric == "psi" else None, caveat)
         return grade(self.row(metric, baseline=0.0, value=value), "PSI", bounds, chance)
 
     def _alert(self, bound: float) -> float | None:

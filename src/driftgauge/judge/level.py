@@ -18,6 +18,8 @@ from driftgauge.stats.runs import despike, rolling_mean
 # of its length by these factors, since tails are heavier than any model of them.
 PAST_PRECEDENT = {1: (3.5, 5.0), 3: (1.9, 2.4)}
 PAST_PRECEDENT_LONG = (1.4, 1.7)
+# With fewer rows, one wild value could carry a period by itself.
+SINGLE_PERIOD_ROWS = 30
 # A signal that counts in one direction, such as a spread or a loss, is skewed that way.
 SKEW_ALLOWANCE = 1.4
 # A part of the window must also have moved this many times as far as would matter for the whole.
@@ -73,9 +75,9 @@ def furthest_excursion(signals: Signals, risk: Array) -> Excursion:
     moves = signals.totals[:, filled] / weights - signals.mean[:, None]
     # A thin period, such as a holiday, says little.
     parts = moves * np.sqrt(np.minimum(weights / weights.mean(), 1))
-    smooth = despike(parts)
+    smooth, single = despike(parts), parts * (weights >= SINGLE_PERIOD_ROWS)
     lengths = STRETCHES[(len(filled) >= 2 * STRETCHES) & (signals.noise.periods >= 2 * STRETCHES)]
-    searches = [(n, rolling_mean(smooth, n) if n > 1 else parts) for n in lengths.tolist()]
+    searches = [(n, rolling_mean(smooth, n) if n > 1 else single) for n in lengths.tolist()]
     whole = moves @ weights / weights.sum()
     if len(filled) >= DESPIKED_FROM:
         steady = SPIKE_ALLOWANCE * np.abs(smooth @ weights / weights.sum())

@@ -133,14 +133,14 @@ def _examine(
             f for f in findings[place] if f.status == "BROKEN" and f.problem != "outcomes_overdue"
         ]
         if faults:
-            why = f"No drift verdict, as the feed is broken: {faults[0].problem}."
+            why = f"No drift verdict, as its feed is broken: {faults[0].message}"
             missing = unjudged(judge.missing_rate(window), None, why)
             missing = structs.replace(missing, watch=None, alert=None)
             return [unjudged(psi, "BROKEN", why), *([] if each.only_metric else [missing])]
-        if not arrived[place]:
-            return [unjudged(psi, "PENDING", "Its outcomes have not arrived.")]
         if short[place]:
             return [unjudged(psi, "UNKNOWN", "A side has too few rows.")]
+        if not arrived[place]:
+            return [unjudged(psi, "PENDING", "Its outcomes have not arrived.")]
         if each.reference is study.launch and study.overlaps_launch(span):
             if place == last:
                 return [unjudged(psi, "UNKNOWN", OVERLAP)]
@@ -152,8 +152,9 @@ def _examine(
     rows = [rows_of(place) if study.traces(place, counted) else [] for place in range(len(windows))]
     verdict, window = rows[counted], windows[counted]
     if window.tally and any(row.status in FLAGS for row in verdict):
-        live = study.stitch([earlier.tally for earlier in windows[: counted + 1] if earlier.tally])
-        label = study.labeller(study.live)
+        since = study.after_baseline(each.reference)
+        live = study.stitch([past.tally for past in windows[: counted + 1] if past.tally], since)
+        label = study.labeller(since)
         verdict = [date_column_row(row, judge, window, live, label) for row in verdict]
     if each.only_metric or not (baseline.values.present and window.values.present):
         return Examined(findings, rows, verdict, digest=_digest(windows[last]))
@@ -175,7 +176,7 @@ def _overdue(study: Study, windows: list[ColumnSummary], coverage: float) -> lis
     tallies = [window.tally for window in windows if window.tally]
     if not (tallies and study.live and study.whole):
         return []
-    labelled = study.stitch(tallies).present
+    labelled = study.stitch(tallies, study.live).present
     axis, length = study.table.axis, len(study.current)
     return check_outcomes(labelled, coverage, axis, study.live, length, study.options)
 

@@ -34,9 +34,7 @@ def write_study_weights(study: Study) -> None:
         raise InputError("--weights needs the training rows. Use: driftgauge adversarial")
     table, span = reference.rows()
     train = table.block(span).frame()
-    numbers = table.rows.take(
-        pl.int_range(table.rows.frame.height, eager=True), table.block(span).rows
-    )
+    numbers = table.block(span).take(pl.int_range(table.rows.frame.height, eager=True))
     current = study.table.excerpt([study.current]).block(study.current).frame()
     features = tuple(column.name for column in study.layout.features)
     result = validate(train, current, structs.replace(study.options, features=features))

@@ -49,7 +49,7 @@ def examine_performance(
         faulty = [c.name for c in (model.score, model.outcome) if c.name in broken[place]]
         if faulty and not constant:
             return judge.withhold(window, "UNKNOWN", f"The feed of {faulty[0]!r} is broken.")
-        if judge.has_arrived(window) and short[place]:
+        if short[place]:
             return judge.withhold(window, "UNKNOWN", "A side has too few rows.")
         if judge.has_arrived(window) and study.overlaps_launch(span):
             return judge.withhold(window, "UNKNOWN" if place == counted else None, OVERLAP)
@@ -64,12 +64,13 @@ def examine_performance(
         name = METRICS[model.task][0] if check.metric == "level" else check.metric
         if name not in baseline.metrics:
             return check
-        live = study.stitch([window.metrics[name] for window in windows[: counted + 1]])
+        since = study.after_baseline(study.baseline)
+        live = study.stitch([window.metrics[name] for window in windows[: counted + 1]], since)
         usual, length = baseline.metrics[name].value, len(study.windows[counted])
-        return date_performance_row(check, name, usual, live, length, study.labeller(study.live))
+        return date_performance_row(check, name, usual, live, length, study.labeller(since))
 
     curves = [
-        _curve(study, name, study.stitch([window.metrics[name] for window in windows]))
+        _curve(study, name, study.stitch([window.metrics[name] for window in windows], study.live))
         for name in judge.metrics
     ]
     return Performed(rows, [dated(check) for check in rows[counted]], judged, pl.concat(curves))

@@ -79,9 +79,15 @@ class Study:
         """Names a span's periods, counted from its start."""
         return lambda period: self.table.axis.label(span.start + period)
 
-    def stitch(self, parts: Sequence[PerPeriod]) -> PerPeriod:
-        """The first windows' arrays, joined into one unbroken run of live periods."""
-        reached = [self.live.start, *(span.stop for span in self.windows)]
+    def after_baseline(self, reference: Reference) -> range:
+        """The live periods in which a change from this reference can have begun."""
+        return (
+            range(self.windows[0].stop, self.live.stop) if reference is self.launch else self.live
+        )
+
+    def stitch(self, parts: Sequence[PerPeriod], span: range) -> PerPeriod:
+        """The first windows' arrays, joined into one unbroken run from the start of `span`."""
+        reached = [span.start, *(max(window.stop, span.start) for window in self.windows)]
         fresh = [reached[place] - self.windows[place].start for place in range(len(parts))]
         joined = (
             np.concatenate([array[skip:] for array, skip in zip(arrays, fresh, strict=True)])

@@ -97,7 +97,7 @@ def build_axis(counts: pl.DataFrame, period: str | None, has_entity: bool) -> Ax
         period = None
     elif period:
         if not stamps.dtype.is_temporal():
-            raise InputError("--period and a dated reference need dates, and time is numbered.")
+            raise InputError("--time holds numbers here, but --period or the reference has dates.")
         period = "{}{}".format(*parse_duration(period, "--period"))
     elif stamps.dtype == pl.Datetime:
         if (stamps.dt.truncate("1d") == stamps).all():

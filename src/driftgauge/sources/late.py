@@ -4,9 +4,9 @@ import polars as pl
 
 from driftgauge.errors import InputError
 from driftgauge.options import Options
-from driftgauge.sources.load import load
+from driftgauge.sources.load import collected, load
 from driftgauge.sources.names import renames
-from driftgauge.sources.stamps import as_stamps
+from driftgauge.sources.table import stamps_of
 
 
 class LateOutcomes:
@@ -18,12 +18,14 @@ class LateOutcomes:
         if not (options.outcome and self.keys):
             raise InputError("--outcomes needs --outcome, and --id or else --entity and --time.")
         self.options, self.name = options, options.outcome
-        late = load(options.outcomes, options).frame.lazy().collect()
+        late = collected(load(options.outcomes, options).frame)
         late = late.rename(renames(late.columns, [*self.keys, self.name]))
         self.known = self._keyed(late, f"--outcomes {options.outcomes}")
         if self.name not in late:
             raise InputError(f"--outcomes {options.outcomes} has no column {self.name!r}.")
-        self.known = self.known.with_columns(outcome=late[self.name]).drop_nulls().unique()
+        self.known = (
+            self.known.with_columns(outcome=late[self.name].alias("")).drop_nulls().unique()
+        )
         if self.known.drop("outcome").is_duplicated().any():
             raise InputError(
                 f"--outcomes {options.outcomes} gives different outcomes for one "
@@ -35,7 +37,7 @@ class LateOutcomes:
         keys = self._keyed(frame, "The data")
         late = keys.join(self.known, keys.columns, "left", maintain_order="left")["outcome"]
         if self.name in frame:
-            both = [late, frame[self.name]]
+            both = [late, frame[self.name].alias("")]
             if not all(side.dtype.is_numeric() for side in both):
                 both = [side.cast(pl.String) for side in both]
             late = pl.select(pl.coalesce(*map(pl.lit, both))).to_series()
@@ -48,10 +50,10 @@ class LateOutcomes:
             if name not in frame:
                 raise InputError(f"{source} has no column {name!r} to join outcomes on.")
             if name == self.options.time:
-                stamps = as_stamps(frame[name], self.options)
+                stamps = stamps_of(frame, self.options)
                 key = stamps.dt.epoch("us") if stamps.dtype.is_temporal() else stamps
             else:
-                text = frame[name].cast(pl.String).str.strip_chars()
+                text = frame[name].alias("").cast(pl.String).str.strip_chars()
                 key = text.str.replace(r"^0*([0-9]+)(\.0*)?$", "${1}")
             keys[f"key {place}"] = key
         return pl.DataFrame(keys)

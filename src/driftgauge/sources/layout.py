@@ -1,5 +1,7 @@
 """Which columns are judged, as what, and for which task."""
 
+from contextlib import suppress
+
 import msgspec
 import numpy as np
 import polars as pl
@@ -10,7 +12,7 @@ from driftgauge.errors import InputError, nearest
 from driftgauge.options import Options, Task
 from driftgauge.sources.cells import Column, read_levels, read_numbers, spell_level
 from driftgauge.sources.kinds import kind_of, why_not_judged
-from driftgauge.sources.stamps import as_stamps, holds_dates
+from driftgauge.sources.stamps import GLANCE, as_stamps, holds_dates
 
 MOST_CLASSES = 20
 POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive")
@@ -83,7 +85,7 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
 
 def _has_cells(series: pl.Series) -> bool:
     if series.dtype.is_float() and series.count() and series[0] != series[0]:
-        return bool(series.is_not_nan().any())
+        return bool(series.alias("").is_not_nan().any())
     return series.count() > 0
 
 
@@ -92,8 +94,12 @@ def _stamps(frame: pl.DataFrame, options: Options) -> pl.Series | None:
     if options.time:
         stamps = as_stamps(frame[options.time], options)
         return stamps if stamps.dtype.is_temporal() else None
-    dated = (s for s in frame if s.dtype in (pl.Date, pl.Datetime) and holds_dates(s, options))
-    return next(dated, None)
+    for series in frame:
+        could_be = series.dtype in (pl.Date, pl.Datetime) or series.dtype == pl.String
+        if could_be and holds_dates(series[:GLANCE], options):
+            with suppress(InputError):  # with no role, a column's spelling is nobody's fault
+                return as_stamps(series, options)
+    return None
 
 
 def _as_classes(column: Column) -> Column:

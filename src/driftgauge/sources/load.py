@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from driftgauge.errors import UnreadableError
 from driftgauge.options import Options
 from driftgauge.sources.files import read_path
 from driftgauge.sources.frames import from_memory
@@ -31,6 +32,16 @@ def load(data: Any, options: Options) -> Loaded:
         table = data if isinstance(data, pl.DataFrame) else from_memory(data)
         frame, notes = tidy(table, "the table")
     return Loaded(_with_stamps(frame, options) if options.time else frame, notes)
+
+
+def collected(frame: pl.DataFrame | pl.LazyFrame, name: str = "the table") -> pl.DataFrame:
+    """The rows of a frame. Damage inside a file only shows now."""
+    if isinstance(frame, pl.DataFrame):
+        return frame
+    try:
+        return frame.collect()
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise UnreadableError(f"Cannot read {name}: {str(error).splitlines()[0]}") from error
 
 
 def _with_stamps(

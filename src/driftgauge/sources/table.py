@@ -23,13 +23,13 @@ class Block:
     def __init__(
         self, source: "Rows", rows: slice, counts: Array, options: Options, timed: bool
     ) -> None:
-        self._source, self.rows = source, rows
+        self._source, self._rows = source, rows
         self.counts = counts  # rows in each period of the span
         self.options = options
         self.timed = timed
 
     def __len__(self) -> int:
-        return int(self.rows.stop - self.rows.start)
+        return int(self._rows.stop - self._rows.start)
 
     def __contains__(self, name: str | None) -> bool:
         return name in self._source.columns
@@ -37,11 +37,17 @@ class Block:
     def series(self, name: str) -> pl.Series:
         """One column; all null if the table lacks it."""
         if name not in self:
-            return pl.Series(name, dtype=pl.Null).extend_constant(None, len(self))
-        return self._source.take(self._source.columns[name], self.rows)
+            return pl.Series(dtype=pl.Null).extend_constant(None, len(self)).alias(name)
+        # Unnamed for the while, since Polars takes a name such as ^a.*$ for a pattern.
+        return self.take(self._source.columns[name].alias("")).alias(name)
 
     def frame(self) -> pl.DataFrame:
-        return self._source.take(self._source.frame, self.rows)
+        return pl.DataFrame([self.series(name) for name in self._source.columns])
+
+    def take(self, whole: pl.Series) -> pl.Series:
+        """This block's part of a column that runs beside the table's rows."""
+        order = self._source.order
+        return whole[self._rows] if order is None else whole.gather(order[self._rows])
 
     @cached_property
     def period(self) -> Array:
@@ -117,7 +123,7 @@ class Rows:
         self.order: pl.Series | None = None
         self.counts = np.array([frame.height])
         if axis.timed and options.time:
-            period = axis.locate(as_stamps(frame[options.time], options))
+            period = axis.locate(stamps_of(frame, options))
             counts = np.bincount(period + 1, minlength=len(axis.rows) + 1)
             self.counts = counts[1:]
             if counts[0] or (period[1:] < period[:-1]).any():
@@ -126,9 +132,6 @@ class Rows:
                     np.argsort(keys, kind="stable")[counts[0] :], dtype=pl.UInt32
                 )
         self.starts = np.concatenate([[0], np.cumsum(self.counts)])
-
-    def take(self, whole: Any, rows: slice) -> Any:
-        return whole[rows] if self.order is None else whole.gather(self.order[rows])
 
     def block(self, span: range) -> Block:
         rows = slice(int(self.starts[span.start]), int(self.starts[span.stop]))
@@ -162,8 +165,13 @@ class MemoryTable:
         return self
 
 
+def stamps_of(frame: pl.DataFrame, options: Options) -> pl.Series:
+    """The time column, typed."""
+    return as_stamps(frame[str(options.time)], options).alias("")
+
+
 def _axis_of(frame: pl.DataFrame, options: Options) -> Axis:
     if options.time is None or options.time not in frame:
         return Axis(np.array([frame.height]))
-    counts = count_stamps(as_stamps(frame[options.time], options))
+    counts = count_stamps(stamps_of(frame, options))
     return build_axis(counts, options.period, options.entity is not None)

@@ -14,6 +14,7 @@ BINS = 10
 KEPT_LEVELS = 100
 # Compressed scores are close to linear within this many standard deviations.
 LINEAR_REACH = 4.0
+LARGEST_SCORE = 20.0  # about 300 standard deviations
 POOLED = "(other or new)"
 _DECILES = np.arange(1, BINS) / BINS
 
@@ -75,7 +76,7 @@ class NumberBins(Struct, frozen=True, tag=True):
         scores /= LINEAR_REACH * max(self.scale, 1e-200)
         np.arcsinh(scores, out=scores)
         scores *= LINEAR_REACH
-        return scores
+        return np.asarray(np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE, out=scores))
 
     def expand(self, score: float) -> float:
         """The distance from the centre, in the column's own units, of a compressed score."""

@@ -1,7 +1,7 @@
 """The kernels that summarise one column of a block of rows."""
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from driftgauge.arrays import Array
 from driftgauge.sources.cells import LARGEST, Cells, Column, LevelCells, NumberCells, read_cells
@@ -9,6 +9,9 @@ from driftgauge.sources.table import Block
 from driftgauge.summary.bins import Bins, Distribution, LevelBins, NumberBins, count_bins
 from driftgauge.summary.levels import Levels
 from driftgauge.summary.numbers import Numbers
+
+# A large PSI is sensitive to its bins' edges, so the sketch that sets them is finer.
+EDGE_SLICES = 32_768
 
 
 class Tally(Struct, frozen=True):
@@ -58,7 +61,8 @@ class ColumnSummary(Struct, frozen=True, tag=True):
 
 def distribution(block: Block, column: Column) -> Distribution:
     """The first pass over a baseline, from which its bins are set."""
-    return distribution_of(read_cells(block.series(column.name), column, block.options))
+    values = distribution_of(read_cells(block.series(column.name), column, block.options))
+    return structs.replace(values, merge_slices=EDGE_SLICES) if column.numeric else values
 
 
 def summarise(

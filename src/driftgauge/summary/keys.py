@@ -34,10 +34,10 @@ def summarise_keys(block: Block) -> KeySummary:
     if block.previous is None or options.entity is None:
         if not (block.timed and options.time):
             return KeySummary(nothing, nothing, nothing)
-        stamps = as_stamps(block.series(options.time), options)
+        stamps = as_stamps(block.series(options.time), options).alias("")
         return KeySummary(per_period(~stamps.is_first_distinct().to_numpy()), nothing, nothing)
 
-    entities = block.series(options.entity)
+    entities = block.series(options.entity).alias("")
     anonymous = per_period(entities.is_null().to_numpy())
     again = (block.previous >= 0) & (block.period[block.previous] == block.period)
     distinct = block.counts - anonymous - per_period(again)

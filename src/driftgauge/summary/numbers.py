@@ -11,7 +11,7 @@ from driftgauge.arrays import Array
 from driftgauge.sources.cells import LARGEST, NumberCells
 
 # Sketches are cut this finely while they are merged, so that repeated cuts lose little.
-MERGE_SLICES = 16_384
+MERGE_SLICES = 8_192
 # In a tail, each slice reaches this much further in than the last.
 TAIL_GROWTH = 1.15
 STRAY_EXAMPLES = 5
@@ -33,6 +33,7 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
     rank_error: float = 0.0
     # In a sketch, the most that all the values together were moved.
     value_error: float = 0.0
+    merge_slices: int = MERGE_SLICES
 
     @classmethod
     def of(cls, cells: NumberCells) -> "Numbers":
@@ -103,7 +104,7 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
         """The rows strictly outside a range."""
         return int(self.below(low) + self.present - self.below(high, "right"))
 
-    def sketch(self, slices: int = MERGE_SLICES) -> "Numbers":
+    def sketch(self, slices: int) -> "Numbers":
         """Reduce to about this many slices. Ties are never split, and heavy ones stay exact."""
         if len(self.values) <= slices:
             return self
@@ -127,7 +128,7 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
 
     def merge(self, other: "Numbers") -> "Numbers":
         """The sketch of both sets of rows."""
-        sides = (self.sketch(), other.sketch())
+        sides = (self.sketch(self.merge_slices), other.sketch(self.merge_slices))
         values = np.concatenate([side.values for side in sides])
         order = np.argsort(values, kind="stable")
         examples = Counter(self.stray_examples + other.stray_examples).most_common(STRAY_EXAMPLES)
@@ -142,8 +143,9 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
             [text for text, _ in examples],
             sum(side.rank_error for side in sides),
             sum(side.value_error for side in sides),
+            self.merge_slices,
         )
-        return merged.sketch()
+        return merged.sketch(self.merge_slices)
 
 
 def _slice_ranks(rows: int, slices: int) -> Array:

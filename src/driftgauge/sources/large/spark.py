@@ -1,0 +1,193 @@
+"""A PySpark DataFrame as a table. Executors summarise and merge; the driver gets the result."""
+
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from pyspark import StorageLevel
+from pyspark.errors import PythonException
+from pyspark.sql import DataFrame, functions, types
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from driftgauge import codec
+from driftgauge.errors import InputError
+from driftgauge.options import Options
+from driftgauge.sources.axis import Axis, build_axis
+from driftgauge.sources.headers import column_names, tidy
+from driftgauge.sources.large.chunks import Chunking, chunk_rows
+from driftgauge.sources.large.table import (
+    Frames,
+    LargeTable,
+    Merger,
+    Pass,
+    count_chunk_stamps,
+    stack_counts,
+)
+from driftgauge.sources.late import LateOutcomes
+
+CHUNK = "chunk"
+_PARTS = "job long, place long, part binary"
+_PLAIN = (types.NumericType, types.StringType, types.BooleanType, types.NullType)
+_PLAIN += (types.DateType, types.TimestampType, types.TimestampNTZType, types.DayTimeIntervalType)  # type: ignore[assignment]
+
+Batches = Iterable[pa.RecordBatch]
+
+
+@dataclass(frozen=True)
+class SparkFrame:
+    """A DataFrame whose columns go by number, since Spark reads dots and quotes in a name."""
+
+    rows: DataFrame
+    numbers: dict[str, str]  # by name
+    zone: str
+
+    @classmethod
+    def open(cls, data: DataFrame) -> tuple["SparkFrame", list[str]]:
+        names = column_names(data.columns, "the table")
+        plain = [isinstance(field.dataType, _PLAIN) for field in data.schema.fields]
+        kinds = {
+            n: pl.Null if fits else pl.List(pl.Null) for n, fits in zip(names, plain, strict=True)
+        }
+        kept, notes = tidy(pl.DataFrame(schema=kinds), "the table")
+        numbers = {name: f"c{place}" for place, name in enumerate(names) if name in kept.columns}
+        rows = data.toDF(*(f"c{place}" for place in range(len(names)))).select(*numbers.values())
+        return cls(
+            rows, numbers, str(data.sparkSession.conf.get("spark.sql.session.timeZone"))
+        ), notes
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.numbers)
+
+    def rename(self, names: dict[str, str]) -> "SparkFrame":
+        numbers = {names.get(name, name): number for name, number in self.numbers.items()}
+        return SparkFrame(self.rows, numbers, self.zone)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Turns an executor's Arrow batches into Polars frames under the users' names."""
+
+    names: dict[str, str]  # by number
+    zone: str
+    size: int
+
+    def frame(self, table: pa.Table | pa.RecordBatch) -> pl.DataFrame:
+        numbers = [number for number in table.column_names if number in self.names]
+        frame = pl.DataFrame(table.select(numbers))
+        # Days follow the session's clock, as they do in Spark itself.
+        zoned = pl.selectors.datetime(time_zone="*")
+        with suppress(pl.exceptions.PolarsError):  # a zone that only Java knows leaves UTC
+            frame = frame.with_columns(zoned.dt.convert_time_zone(self.zone))
+        return frame.rename({number: self.names[number] for number in numbers})
+
+    def chunks(self, batches: Batches) -> Iterator[pl.DataFrame]:
+        """Whole chunks where the rows are sorted into them, and otherwise runs of batches."""
+        for _, run in groupby(self._numbered(batches), key=lambda pair: pair[0]):
+            yield self.frame(pa.Table.from_batches([batch for _, batch in run])).rechunk()
+
+    def _numbered(self, batches: Batches) -> Iterator[tuple[int, pa.RecordBatch]]:
+        seen = 0
+        for batch in batches:
+            if CHUNK in batch.column_names:
+                numbers, starts = np.unique(batch[CHUNK].to_numpy(), return_index=True)
+                sizes = np.diff(starts, append=batch.num_rows)
+                yield from zip(numbers, map(batch.slice, starts, sizes), strict=True)
+            elif batch.num_rows:
+                yield seen // self.size, batch
+                seen += batch.num_rows
+
+
+class SparkTable(LargeTable):
+    """With a time or entity column, the rows are shuffled once into chunks, and cached on disk."""
+
+    def __init__(self, frame: SparkFrame, options: Options, late: LateOutcomes | None) -> None:
+        self._numbers, self._rows = frame.numbers, frame.rows
+        names = {number: name for name, number in frame.numbers.items()}
+        self._reader = _Reader(names, frame.zone, chunk_rows(len(names)))
+        empty = self._reader.frame(to_arrow_schema(frame.rows.schema).empty_table())
+        super().__init__(empty, options, late)
+        self.axis = self._read_axis(empty) if self.timed else Axis(np.array([self._rows.count()]))
+        self._chunking = None
+        if self.timed or options.entity in self.schema:
+            self._chunking = Chunking.plan(self.axis, options, self._reader.size)
+            self._rows = self._shuffled(self._chunking)
+
+    def _read_axis(self, empty: pl.DataFrame) -> Axis:
+        count = partial(_count_stamps, options=self.options)
+        stamps = self._rows.select(self._numbers[str(self.options.time)])
+        found = self._gather(stamps, count, [Frames]).get(0, Frames([]))
+        counts = [count_chunk_stamps(empty, self.options), *map(pl.read_ipc, found.pieces)]
+        return build_axis(stack_counts(counts), self.options.period, bool(self.options.entity))
+
+    def _shuffled(self, chunking: Chunking) -> DataFrame:
+        schema = types.StructType([*self._rows.schema, types.StructField(CHUNK, types.LongType())])
+        numbered = self._rows.mapInArrow(partial(_number, self._reader, chunking), schema)
+        rows = numbered.repartition(max(len(chunking), 1), CHUNK).sortWithinPartitions(CHUNK)
+        weakref.finalize(self, _release, rows.persist(StorageLevel.DISK_ONLY))
+        return rows
+
+    def _run(self, work: Pass, columns: list[str], spans: set[range]) -> dict[int, Any]:
+        rows, wanted = self._rows, [self._numbers[name] for name in columns]
+        if self._chunking:
+            chunks = sorted({chunk for span in spans for chunk in self._chunking.covering(span)})
+            rows, wanted = rows.filter(functions.col(CHUNK).isin(chunks)), [*wanted, CHUNK]
+        return self._gather(rows.select(*wanted), work, [type(blank) for blank in work.blanks])
+
+    def _gather(
+        self, rows: DataFrame, work: Callable[..., Any], kinds: list[type]
+    ) -> dict[int, Any]:
+        parts = rows.mapInArrow(partial(_summarise, self._reader, work), _PARTS)
+        by_job = parts.repartition("job").sortWithinPartitions("job", "place")
+        try:
+            merged = by_job.mapInArrow(partial(_merge, kinds), _PARTS).collect()
+        except PythonException as error:
+            _, ours, message = str(error).rpartition(f"{InputError.__module__}.InputError: ")
+            if not ours:
+                raise
+            raise InputError(message.splitlines()[0]) from error
+        return {row.job: codec.decode(bytes(row.part), kinds[row.job]) for row in merged}
+
+
+def _release(rows: DataFrame) -> None:
+    with suppress(Exception):  # the session may be gone already
+        rows.unpersist()
+
+
+def _count_stamps(chunks: Iterable[pl.DataFrame], options: Options) -> dict[int, Frames]:
+    counts = [count_chunk_stamps(chunk, options) for chunk in chunks]
+    return {0: Frames.of(stack_counts(counts))} if counts else {}
+
+
+def _number(reader: _Reader, chunking: Chunking, batches: Batches) -> Batches:
+    for batch in batches:
+        chunks = chunking.assign(reader.frame(batch)).astype(np.int64)
+        yield batch.append_column(CHUNK, pa.array(chunks))
+
+
+def _summarise(reader: _Reader, work: Callable[..., dict[int, Any]], batches: Batches) -> Batches:
+    from pyspark import TaskContext
+
+    task = TaskContext.get()
+    for job, part in work(reader.chunks(batches)).items():
+        yield _record(job, task.partitionId() if task else 0, part)
+
+
+def _merge(kinds: list[type], batches: Batches) -> Batches:
+    records = (record for batch in batches for record in batch.to_pylist())
+    for job, group in groupby(records, key=lambda record: record["job"]):
+        merger = Merger()
+        for record in group:
+            merger.add(codec.decode(record["part"], kinds[job]))
+        yield _record(job, 0, merger.result())
+
+
+def _record(job: int, place: int, part: Any) -> pa.RecordBatch:
+    return pa.record_batch({"job": [job], "place": [place], "part": [codec.encode(part)]})
