@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from driftgauge.atomic import refuse_overwriting
 from driftgauge.baseline.reference import RowsReference
 from driftgauge.baseline.snapshot import Snapshot, take_snapshot
 from driftgauge.errors import InputError, UnreadableError
@@ -29,12 +30,12 @@ def compare(reference: Any, current: Any, **options: Any) -> Report:
     Tables are Polars, pandas, Arrow or Spark frames, NumPy arrays, or paths. A broken feed is a
     result; wrong usage raises `InputError`.
     """
-    return _report("compare", options, lambda: prepare_compare(reference, current, options))
+    return _report("compare", [reference, current], options, prepare_compare)
 
 
 def monitor(data: Any, **options: Any) -> Report:
     """Check every window of a table over `time`, or of a case-study folder."""
-    return _report("monitor", options, lambda: prepare_monitor(data, options))
+    return _report("monitor", [data], options, prepare_monitor)
 
 
 def snapshot(data: Any, **options: Any) -> Snapshot:
@@ -55,8 +56,7 @@ def adversarial(train: Any, test: Any, **options: Any) -> "Adversarial":
     from driftgauge.explain.adversarial import validate
 
     chosen = resolve("adversarial", options)
-    check_destinations(chosen)
-    check_row_files(chosen)
+    _check_outputs([train, test], chosen)
     first = Source(train, chosen)
     second = Source(test, chosen, like=first.header)
     chosen = bind(chosen, first.header, second.header)
@@ -67,14 +67,15 @@ def adversarial(train: Any, test: Any, **options: Any) -> "Adversarial":
     return result
 
 
-def _report(command: str, given: Mapping[str, Any], prepare: Callable[[], Study]) -> Report:
+def _report(
+    command: str, inputs: list[Any], given: Mapping[str, Any], prepare: Callable[..., Study]
+) -> Report:
     options = resolve(command, {k: v for k, v in given.items() if not isinstance(v, Snapshot)})
-    check_destinations(options)
-    check_row_files(options)
+    _check_outputs(inputs, options)
     scheduled = options.store or options.notify
     study = None
     try:
-        study = prepare()
+        study = prepare(*inputs, given)
         report = run(study)
     except UnreadableError as error:
         if not scheduled:
@@ -88,6 +89,13 @@ def _report(command: str, given: Mapping[str, Any], prepare: Callable[[], Study]
     if study and options.weights and report.status != "BROKEN":
         write_study_weights(study)
     return report
+
+
+def _check_outputs(inputs: list[Any], options: Options) -> None:
+    check_destinations(options)
+    check_row_files(options)
+    written = options.json, options.html, options.figure, options.weights, options.validation
+    refuse_overwriting([*inputs, options.snapshot, options.outcomes, options.store], written)
 
 
 def _unreadable(command: str, options: Options, message: str) -> Report:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 
 import driftgauge as dg
+from driftgauge.atomic import refuse_overwriting
 from driftgauge.errors import InputError, nearest
 from driftgauge.options import DECLARED, Declared, flag, resolve
 from driftgauge.result import SEVERITY
@@ -127,8 +128,7 @@ def snapshot(
     **options: Any,
 ) -> None:
     """Save a small stand-in for the training data."""
-    if Path(output).resolve() == Path(data).resolve():
-        raise InputError(f"-o {output} would overwrite the data. Give the snapshot its own name.")
+    refuse_overwriting([data], [output])
     taken = dg.snapshot(data, **_given(options))
     taken.save(output)
     print(f"Saved {len(taken.columns)} columns of {taken.window.rows:,} rows to {output}.")

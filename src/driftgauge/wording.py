@@ -11,8 +11,9 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
-def percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.0995 or share == 0 else f"{100 * share:.2g}%"
+def percent(value: float) -> str:
+    """A share as a percentage, with two significant digits."""
+    return f"{value:.0%}" if value >= 0.0995 or value == 0 else f"{100 * value:.2g}%"
 
 
 def plural(count: int, noun: str) -> str:

@@ -118,7 +118,7 @@ def take_snapshot(reference: RowsReference, layout: Layout, header: list[str]) -
         period=axis.period or ("1d" if axis.daily else None),
         table=reference.table_baseline(),
         columns={each.column.name: _reduced(each) for batch in learnt for each in batch},
-        performance=layout.model and reference.performance_baseline(layout.model),
+        performance=reference.performance_baseline(layout.model) if layout.model else None,
         sample=_sample(reference, layout, options.sample) if options.sample else None,
     )
 

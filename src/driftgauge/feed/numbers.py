@@ -32,7 +32,7 @@ def unit_change(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status
     """The whole distribution is the reference's times one large or small factor."""
     assert isinstance(window.values, Numbers)
     before, now = baseline.percentiles, window.values.percentiles
-    reach = max(-now[0], now[-1]) / (max(-before[0], before[-1]) or np.inf)
+    reach = float(max(-now[0], now[-1])) / float(max(-before[0], before[-1]) or np.inf)
     if UNIT_AGREEMENT / UNIT_FACTOR < reach < UNIT_FACTOR / UNIT_AGREEMENT:
         return None
     sizes = [np.sort(np.abs(side[side != 0])) for side in (before, now)]

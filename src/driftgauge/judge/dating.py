@@ -22,8 +22,9 @@ def date_column_row(
     if check.status not in FLAGS or window.tally is None:
         return check
     baseline, weights = judge.baseline, live.present
+    usual: float | Array
     if check.metric == "missing_rate":
-        totals, weights, usual = live.rows - live.present, live.rows, check.baseline
+        totals, weights, usual = live.rows - live.present, live.rows, check.baseline or 0
     elif check.metric == "out_of_range":
         pooled = 0 if baseline.column.numeric else baseline.counts[-1] / baseline.values.present
         totals, usual = live.outside, pooled
@@ -37,7 +38,7 @@ def date_column_row(
         before, now = (_shares(side.counts) for side in (baseline, window))
         evidence = np.log(now / before)
         totals, usual = live.counts @ evidence, before @ evidence
-    onset = find_onset(totals - (usual or 0) * weights, weights, len(window.tally.rows), label)
+    onset = find_onset(totals - usual * weights, weights, len(window.tally.rows), label)
     return structs.replace(check, onset=onset)
 
 

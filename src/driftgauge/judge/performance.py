@@ -81,12 +81,7 @@ class PerformanceJudge:
             return unjudged(check, "UNKNOWN", f"{NAMES[name]} needs {needs}.")
         if before is None:
             return unjudged(check, "UNKNOWN", f"{NAMES[name]} cannot be measured in the baseline.")
-        if name in HIGHER_IS_BETTER:
-            falls = (getattr(self.options, f"{name}_{level}") for level in ("watch", "alert"))
-            convention = Bounds(*(before.value - fall for fall in falls))
-        else:
-            rises = (self.options.loss_watch, self.options.loss_alert)
-            convention = Bounds(*(before.value * (1 + rise) for rise in rises))
+        convention = self._convention(name, before.value)
         if self.options.policy == "fixed":
             return grade(check, NAMES[name], convention, None)
 
@@ -99,6 +94,13 @@ class PerformanceJudge:
             reason = f"{check.reason} {blind} {number(visible)}."
             return structs.replace(check, detectable=visible, reason=reason)
         return check
+
+    def _convention(self, name: str, usual: float) -> Bounds:
+        options = self.options
+        if name not in HIGHER_IS_BETTER:
+            return Bounds(usual * (1 + options.loss_watch), usual * (1 + options.loss_alert))
+        watch, alert = (getattr(options, f"{name}_{level}") for level in ("watch", "alert"))
+        return Bounds(usual - watch, usual - alert)
 
     def _chance(self, name: str, before: MetricBaseline, now: Series, value: float) -> Chance:
         main, others = name == self.metrics[0], len(self.metrics) - 1

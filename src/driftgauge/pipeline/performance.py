@@ -44,8 +44,9 @@ def examine_performance(
 
     def rows_of(place: int) -> list[Check]:
         span, window = study.windows[place], windows[place]
-        constant = model.task == "ranking" and window.metrics["mse"].weight.any()
-        constant = constant and window.value("ic") is None
+        # Pairs that cannot be ranked are an ALERT of their own, whatever the feed check says.
+        paired = model.task == "ranking" and window.value("mse") is not None
+        constant = paired and window.value("ic") is None
         faulty = [c.name for c in (model.score, model.outcome) if c.name in broken[place]]
         if faulty and not constant:
             return judge.withhold(window, "UNKNOWN", f"The feed of {faulty[0]!r} is broken.")

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import structs
 
-from driftgauge.baseline.reference import Reference, RowsReference
+from driftgauge.baseline.reference import RowsReference
 from driftgauge.baseline.snapshot import Snapshot, is_snapshot, load_snapshot
 from driftgauge.errors import InputError
 from driftgauge.options import Options, resolve
@@ -98,21 +98,19 @@ def _against_snapshot(command: str, saved: Any, data: Any, given: Mapping[str, A
     snapshot = saved if isinstance(saved, Snapshot) else load_snapshot(saved)
     options = resolve(command, given, snapshot.options)
     source = Source(data, options, like=snapshot.header)
-    known = {*snapshot.header, *({options.time, options.entity} & set(source.header))}
-    options = bind(options, sorted(known), source.header)  # type: ignore[type-var]
+    options = bind(options, snapshot.header, source.header)
     layout = snapshot.layout_for(options)
     table = _live_table(source, options, snapshot.period)
     windows = [table.axis.whole]
     if command == "monitor":
         windows = live_windows(_timed(table, options).axis, table.axis.whole, options)
-    reference: Reference = snapshot
     return Study(
         command=command,
         options=options,
         layout=layout,
         table=table,
         windows=windows,
-        reference=reference,
+        reference=snapshot,
         notes=[*source.notes, *_new_columns(source, snapshot.header, options)],
     )
 

@@ -8,9 +8,9 @@ from driftgauge.explain.diagnose import diagnose
 from driftgauge.explain.joint import joint_check
 from driftgauge.explain.sides import Sides
 from driftgauge.feed.table import check_key_columns, check_keys, check_size
-from driftgauge.pipeline.columns import examine_columns, tracks_of
+from driftgauge.pipeline.columns import Examined, examine_columns, tracks_of
 from driftgauge.pipeline.notes import notes_of
-from driftgauge.pipeline.performance import examine_performance
+from driftgauge.pipeline.performance import Performed, examine_performance
 from driftgauge.pipeline.segments import examine_segments
 from driftgauge.pipeline.study import Study
 from driftgauge.pipeline.timeline import build_timeline
@@ -29,7 +29,7 @@ def run(study: Study) -> Report:
         faults += _distinct(fault for column in columns for fault in column.findings[place])
     broken = [_broken_columns(faults) for faults in findings]
     performance = examine_performance(study, short, broken)
-    examined = [*columns, performance]
+    examined: list[Examined | Performed] = [*columns, performance]
     rows = [check for part in examined for check in part.verdict]
     timeline = [[c for part in examined for c in part.rows[at]] for at in range(len(findings))]
 

@@ -13,6 +13,7 @@ from driftgauge.options import Options, Task
 from driftgauge.sources.cells import Column, read_levels, read_numbers, spell_level
 from driftgauge.sources.kinds import kind_of, why_not_judged
 from driftgauge.sources.stamps import GLANCE, as_stamps, holds_dates
+from driftgauge.sources.table import stamps_of
 
 MOST_CLASSES = 20
 POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive")
@@ -91,8 +92,8 @@ def _has_cells(series: pl.Series) -> bool:
 
 def _stamps(frame: pl.DataFrame, options: Options) -> pl.Series | None:
     """The dates against which calendar parts are recognised."""
-    if options.time:
-        stamps = as_stamps(frame[options.time], options)
+    if options.time in frame.columns:
+        stamps = stamps_of(frame, options)
         return stamps if stamps.dtype.is_temporal() else None
     for series in frame:
         could_be = series.dtype in (pl.Date, pl.Datetime) or series.dtype == pl.String

@@ -9,6 +9,7 @@ from driftgauge.errors import InputError, nearest
 from driftgauge.options import Options, flag
 
 _SINGLE = ("time", "entity", "score", "outcome", "by", "id")
+_NOT_COMPARED = ("time", "entity", "id", "exclude")
 _LISTS = ("features", "exclude", "categorical", "key")
 
 
@@ -27,11 +28,11 @@ def renames(header: Collection[str], wanted: Collection[str]) -> dict[str, str]:
 def bind(options: Options, header: Collection[str], elsewhere: Collection[str] = ()) -> Options:
     """The options, with each column spelt as in the header. A misspelt one is an error.
 
-    `--exclude` and `--id` may also name a column that is only found `elsewhere`.
+    A column that is not compared, such as the time, may be one that is only found `elsewhere`.
     """
 
     def find(option: str, name: str) -> str:
-        known = [*header, *elsewhere] if option in ("exclude", "id") else list(header)
+        known = [*header, *elsewhere] if option in _NOT_COMPARED else list(header)
         for found in (name, *(column for column in known if fold(column) == fold(name))):
             if found in known:
                 return found

@@ -1,6 +1,7 @@
 """The two-sample Kolmogorov-Smirnov test."""
 
 from math import gcd, isqrt, sqrt
+from warnings import catch_warnings
 
 import numpy as np
 from scipy.special import kolmogorov
@@ -56,7 +57,8 @@ def p_value(
         if large > SCIPY_EXACT_ROWS or not (reference.exact and current.exact):
             return float(stats.kstwo.sf(gap, max(1, round(small * large / (small + large)))))
         sides = (np.repeat(side.values, np.diff(side.ranks)) for side in (reference, current))
-        return float(stats.ks_2samp(*sides).pvalue)
+        with catch_warnings(action="ignore"):  # SciPy announces its own change of method
+            return float(stats.ks_2samp(*sides).pvalue)
     size = small * large / (small + large)
     if large > SCIPY_EXACT_ROWS:
         size = round(size)

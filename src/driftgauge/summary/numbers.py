@@ -41,7 +41,7 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
         ordered = np.sort(cells.values)
         start, stop, end = np.searchsorted(ordered, [-LARGEST, LARGEST, np.nan]).tolist()
         values, stray = ordered[start:stop], sum(cells.stray.values())
-        low, high = (float(values[0]), float(values[-1])) if len(values) else (np.inf, -np.inf)
+        low, high = (values[[0, -1]] + 0).tolist() if len(values) else (np.inf, -np.inf)  # no -0
         examples = sorted(cells.stray, key=lambda text: (-cells.stray[text], text))
         missing, infinite = len(ordered) - end - stray, end - len(values)
         return cls(values, None, low, high, missing, infinite, stray, examples[:STRAY_EXAMPLES])

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from pyspark import StorageLevel
+from pyspark import StorageLevel, TaskContext
 from pyspark.errors import PythonException
 from pyspark.sql import DataFrame, functions, types
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from driftgauge import codec
 from driftgauge.errors import InputError
@@ -37,7 +36,7 @@ _PARTS = "job long, place long, part binary"
 _PLAIN = (types.NumericType, types.StringType, types.BooleanType, types.NullType)
 _PLAIN += (types.DateType, types.TimestampType, types.TimestampNTZType, types.DayTimeIntervalType)  # type: ignore[assignment]
 
-Batches = Iterable[pa.RecordBatch]
+Batches = Iterator[pa.RecordBatch]
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ class SparkTable(LargeTable):
         self._numbers, self._rows = frame.numbers, frame.rows
         names = {number: name for name, number in frame.numbers.items()}
         self._reader = _Reader(names, frame.zone, chunk_rows(len(names)))
-        empty = self._reader.frame(to_arrow_schema(frame.rows.schema).empty_table())
+        empty = self._reader.frame(frame.rows.limit(0).toArrow())
         super().__init__(empty, options, late)
         self.axis = self._read_axis(empty) if self.timed else Axis(np.array([self._rows.count()]))
         self._chunking = None
@@ -173,8 +172,6 @@ def _number(reader: _Reader, chunking: Chunking, batches: Batches) -> Batches:
 
 
 def _summarise(reader: _Reader, work: Callable[..., dict[int, Any]], batches: Batches) -> Batches:
-    from pyspark import TaskContext
-
     task = TaskContext.get()
     for job, part in work(reader.chunks(batches)).items():
         yield _record(job, task.partitionId() if task else 0, part)

@@ -1,0 +1,146 @@
+"""The calibrated policy: a seeded subset of the benchmark, its three rules, and onsets."""
+
+import numpy as np
+import polars as pl
+import pytest
+from tables import PANEL, compare, day, monitor, panel, plain, row, since
+
+from benchmarks import alerts, simulate
+from benchmarks.scenarios import GROUPS
+from driftgauge.baseline.noise import Noise
+from driftgauge.judge.onset import find_onset
+
+CELLS = {cell.name: cell for group in GROUPS.values() for cell in group}
+RUNS = 20
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "100 against 100 rows × 5, awkward",
+        "1,000 against 100 rows × 50",
+        "φ 0.9, 252 periods, 1 entities",
+        "φ 0.97, 252 periods, 20 entities",
+        "Daily sd 0.1, horizon 5",
+    ],
+)
+def test_no_change_rarely_alerts_where_the_convention_often_does(name):
+    calibrated, fixed = np.array([alerts.trial(CELLS[name], seed)[:2] for seed in range(RUNS)]).T
+    assert (calibrated >= 2).sum() <= 2 < (fixed >= 2).sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "fewest"),
+    [
+        ("0.7 sd, 1,000 independent rows", 20),
+        ("1.2 sd at φ 0.9", 15),
+        ("IC from 0.08 to 0, daily sd 0.1", 17),
+    ],
+)
+def test_a_planted_change_alerts(name, fewest):
+    assert sum(alerts.trial(CELLS[name], seed)[0] == 2 for seed in range(RUNS)) >= fewest
+
+
+@pytest.mark.parametrize("phi", [0, 0.5, 0.9, 0.97])
+def test_the_noise_model_is_passed_about_as_often_as_it_says(phi):
+    rng = np.random.default_rng(0)
+    series = np.array([simulate.persistent(rng, 315, phi) for _ in range(3000)])
+    history, window = series[:, :252], series[:, 252:]
+    bound = Noise.learn([history], 252).bound(63, 0.01)[:, 0]
+    assert 0.005 < np.mean(abs(window.mean(axis=1) - history.mean(axis=1)) > bound) < 0.045
+
+
+def test_more_columns_widen_each_bound():
+    rng = np.random.default_rng(0)
+    before, now = simulate.mixed_table(rng, 1000, 200), simulate.mixed_table(rng, 100, 200)
+    few = row(compare(before, now, features=["x0", "x1"]), "x0")
+    assert 0.25 <= few.alert < row(compare(before, now), "x0").alert
+
+
+def slow(seed=3):
+    return panel(seed, 400, phi=0.98, features=2, twist="market-wide columns")
+
+
+def test_a_large_move_is_never_ok_however_much_the_column_wanders():
+    found = row(monitor(slow(), reference=(day(0), day(299)), **PANEL), "x1")
+    assert 0.3 < found.value < found.alert
+    assert (found.status, found.fixed_status) == ("WATCH", "ALERT")
+    assert "too large a move to ignore" in found.reason
+
+
+def test_the_unprecedented_is_an_alert():
+    frame = since(slow(), 390, "x1", pl.col("x1") + 12)
+    found = row(monitor(frame, reference=(day(0), day(299)), **PANEL), "x1", "level")
+    assert (found.status, found.onset.at) == ("ALERT", str(day(390)))
+
+
+def test_the_change_cannot_widen_the_noise():
+    quiet = panel()
+    wild = since(quiet, 100, "x0", pl.col("x0") + 3 * pl.col("day").dt.month().sin()).filter(
+        pl.col("day") < day(237)
+    )
+    wild = pl.concat([wild, quiet.filter(pl.col("day") >= day(237))])
+    assert row(monitor(wild, **PANEL), "x0") == row(monitor(quiet, **PANEL), "x0")
+
+
+def test_a_short_history_gives_watch_and_says_why():
+    frame = since(panel(periods=20, entities=200), 10, "x0", pl.col("x0") + 4)
+    report = compare(frame[:2000], frame[2000:], **PANEL)
+    found = row(report, "x0")
+    assert (found.status, found.alert) == ("WATCH", None)
+    assert "periods of history" in found.reason
+    assert row(report, "x0", "level").status == "ALERT"
+
+
+@pytest.mark.parametrize("change", [pl.col("x0") + 2.5, pl.col("x0") * 5], ids=["centre", "spread"])
+def test_a_sharp_change_in_the_last_periods_is_caught(change):
+    report = monitor(since(panel(entities=60), 296, "x0", change), **PANEL)
+    assert row(report, "x0").status == "OK"
+    found = row(report, "x0", "level")
+    assert (found.status, found.onset.at, found.onset.shape) == ("ALERT", str(day(296)), "step")
+
+
+def test_a_sharp_change_of_levels_is_caught():
+    frame = panel(entities=60, twist="categorical")
+    report = monitor(
+        since(
+            frame,
+            296,
+            "x1",
+            pl.col("x1").replace(
+                {"level_1": "level_6", "level_2": "level_6", "level_4": "level_6"}
+            ),
+        ),
+        **PANEL,
+    )
+    assert row(report, "x1", "level").status == "ALERT"
+
+
+def test_one_wild_value_is_no_alert():
+    frame = panel(entities=5).with_columns(
+        pl.when(pl.int_range(1500) == 1490).then(1e12).otherwise("x0").alias("x0")
+    )
+    assert monitor(frame, **PANEL).status == "OK"
+
+
+def test_results_are_deterministic():
+    before, now = plain(0), plain(1).with_columns(pl.col("x") + 1)
+    first, second = (compare(before, now, explain=True).to_dict() for _ in range(2))
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    ("shape", "course", "tolerance"),
+    [
+        ("step", lambda t: 1.0 * (t >= 120), 2),
+        ("gradual", lambda t: np.maximum(t - 120, 0) / 50, 15),
+        ("spike", lambda t: 1.0 * ((t >= 120) & (t < 150)), 2),
+    ],
+)
+def test_onsets_and_their_shapes(shape, course, tolerance):
+    rng, periods = np.random.default_rng(0), np.arange(200)
+    series = [3 * course(periods) + simulate.persistent(rng, 200, 0.5) for _ in range(40)]
+    onsets = [find_onset(each, np.ones(200), 100, int) for each in series]
+    assert np.mean([onset.shape == shape for onset in onsets]) >= 0.85
+    assert np.median([abs(onset.at - 120) for onset in onsets]) <= tolerance
+    assert np.mean([onset.earliest <= 120 <= onset.latest for onset in onsets]) >= 0.8

@@ -1,0 +1,157 @@
+"""Tables read in chunks, from disk or on Spark, against the same tables in memory."""
+
+import os
+import shutil
+import sys
+import tempfile
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+import pytest
+from tables import PANEL, compare, monitor, panel, problems, row, since
+
+import driftgauge as dg
+from benchmarks import simulate
+from driftgauge.sources import opening
+from driftgauge.sources.large import chunks
+
+ROLES = PANEL | {"score": "x2", "outcome": "x4"}
+TOLERANCE = {
+    "psi": 1e-3,
+    "psi_vs_reference": 1e-3,
+    "ks": 2e-3,
+    "jensen_shannon": 1e-3,
+    "level": 1e-3,
+}
+
+
+@pytest.fixture(autouse=True)
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(opening, "MEMORY_CELLS", 0)
+    monkeypatch.setattr(chunks, "CHUNK_ROWS", range(15_000, 15_001))
+
+
+@pytest.fixture(scope="module")
+def drifting():
+    frame = panel(periods=240, entities=500, features=5, twist="categorical")
+    return since(frame, 200, "x0", pl.col("x0") + 2)
+
+
+@pytest.fixture(scope="module")
+def spark(require):
+    require(shutil.which("java") or os.environ.get("JAVA_HOME"), "Java")
+    from pyspark.sql import SparkSession
+
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    # SPARK_TEST_MASTER=local-cluster[2,1,1024] runs these tests with separate executor processes.
+    builder = SparkSession.builder.master(os.environ.get("SPARK_TEST_MASTER", "local[2]"))
+    settings = {"spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "2"}
+    settings |= {"spark.sql.session.timeZone": "Asia/Tokyo", "spark.driver.host": "127.0.0.1"}
+    session = builder.config(map=settings).getOrCreate()
+    yield session
+    session.stop()
+
+
+def assert_alike(exact, chunked):
+    assert (chunked.status, chunked.findings, chunked.windows) == (
+        exact.status,
+        exact.findings,
+        exact.windows,
+    )
+    assert len(chunked.timeline) == len(exact.timeline)
+    for full, part in zip(exact.rows, chunked.rows, strict=True):
+        allowed = min(TOLERANCE.get(full.metric, 1), part.error_bound or 1)
+        if part.error_bound is None and full.metric not in TOLERANCE:
+            allowed = 1e-6
+        assert part.value == pytest.approx(full.value, abs=allowed), full
+        assert (part.status, part.onset and part.onset.at) == (
+            full.status,
+            full.onset and full.onset.at,
+        )
+
+
+@pytest.mark.parametrize("order", [["day"], ["entity"], ["x0"]])
+def test_monitor_from_disk(drifting, tmp_path, monkeypatch, order):
+    drifting.sort(order).write_parquet(tmp_path / "a.parquet")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    report = monitor(tmp_path / "a.parquet", **ROLES)
+    assert_alike(monitor(drifting, **ROLES), report)
+    assert any("Approximate" in note for note in report.notes)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.parquet"]
+
+
+@pytest.mark.parametrize("table", [simulate.mixed_table, simulate.awkward_table])
+def test_compare_from_disk(table):
+    rng = np.random.default_rng(0)
+    before, now = (
+        table(rng, rows, 5).with_columns(y=rng.random(rows) < 0.3) for rows in (70_000, 50_000)
+    )
+    roles = {"score": "x3", "outcome": "y"}
+    assert_alike(compare(before, now, **roles), compare(before.lazy(), now.lazy(), **roles))
+
+
+def test_counts_on_the_same_bins_are_exact(drifting):
+    snapshot = dg.snapshot(drifting[:50_000].lazy(), **ROLES)
+    now = drifting[50_000:]
+    assert compare(snapshot, now.lazy()).histograms == compare(snapshot, now).histograms
+
+
+def test_feed_faults_are_found_across_chunks(drifting):
+    ids = pl.DataFrame({"id": np.arange(40_000), "x": np.random.default_rng(0).normal(size=40_000)})
+    report = compare(ids.lazy(), pl.concat([ids, ids.head(1)]).lazy(), entity="id")
+    assert problems(report) == {(None, "duplicate_keys", "BROKEN")}
+    stale = since(drifting, 170, "x0", pl.col("x0").last().over("entity"))
+    assert problems(monitor(stale.lazy(), **PANEL)) == {("x0", "frozen", "BROKEN")}
+
+
+def test_the_explanation_and_segments_use_a_sample(drifting):
+    report = dg.monitor(drifting.lazy(), by="x1", **PANEL)
+    assert report.diagnosis.cause == "covariate_shift"
+    assert row(report, "x0", segment="level_1").status == "ALERT"
+
+
+def test_monitor_on_spark(spark, drifting):
+    rows = spark.createDataFrame(drifting.to_arrow()).repartition(5)
+    assert_alike(monitor(drifting, **ROLES), monitor(rows, **ROLES))
+
+
+def test_spark_types_nulls_and_empty_partitions(spark):
+    start = datetime(2020, 1, 1, 16, tzinfo=UTC)
+    records = [
+        (
+            start + timedelta(hours=n),
+            [None, float("nan"), n / 7, 1.0][n % 4],
+            Decimal(n % 9) / 4,
+            [n],
+            ["a", "", None][n % 3],
+        )
+        for n in range(600)
+    ]
+    schema = "t timestamp, `a.b` double, `^p``.*$` decimal(9, 2), nested array<int>, s string"
+    rows = spark.createDataFrame(records, schema).repartition(6, "s")
+    local = pl.DataFrame(rows.toArrow()).with_columns(
+        pl.col("t").dt.convert_time_zone("Asia/Tokyo")
+    )
+    report = compare(dg.snapshot(rows, time="t"), local)
+    assert report.windows["reference"] == report.windows["current"]
+    assert report.windows["reference"].start == "2020-01-02"
+    assert [row(report, name).value for name in ("a.b", "^p`.*$", "s")] == [0, 0, 0]
+    assert row(report, "a.b", "missing_rate").baseline == 0.5
+
+
+def test_passes_on_spark_do_not_grow_with_columns(spark):
+    def jobs(columns):
+        table = simulate.mixed_table(np.random.default_rng(0), 500, columns)
+        spark.sparkContext.setJobGroup(str(columns), "")
+        assert compare(table, spark.createDataFrame(table.to_arrow())).status == "OK"
+        return len(spark.sparkContext.statusTracker().getJobIdsForGroup(str(columns)))
+
+    assert jobs(2) == jobs(30) > 0
+
+
+def test_an_executors_input_error_stays_one(spark):
+    rows = spark.createDataFrame([("soon", 1.0)] * 200, "t string, x double")
+    with pytest.raises(dg.InputError, match="soon"):
+        monitor(rows, time="t")

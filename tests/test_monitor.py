@@ -1,0 +1,122 @@
+"""`monitor`: the reference, the windows, the baselines and the timeline."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from tables import PANEL, compare, day, monitor, panel, row, since
+
+import driftgauge as dg
+
+
+def spans(report):
+    return {name: (window.start, window.end) for name, window in report.windows.items()}
+
+
+def days(first, last):
+    return str(day(first)), str(day(last))
+
+
+def test_the_default_reference_and_windows():
+    report = monitor(panel(), **PANEL)
+    assert spans(report) == {
+        "reference": days(0, 99),
+        "launch": days(100, 162),
+        "current": days(237, 299),
+    }
+    assert report.timeline["start"].unique().sort().to_list() == [
+        day(n) for n in (100, 111, 174, 237)
+    ]
+
+
+@pytest.mark.parametrize(("periods", "entities", "length"), [(600, 1, 100), (90, 20, 30)])
+def test_the_default_window_fits_the_data(periods, entities, length):
+    report = monitor(panel(periods=periods, entities=entities), **PANEL)
+    assert report.windows["current"].periods == length
+
+
+@pytest.mark.parametrize(
+    ("window", "start"),
+    [(10, "2020-10-22"), ("10", "2020-10-22"), ("1w", "2020-10-25"), ("3mo", "2020-08-01")],
+)
+def test_a_window_is_a_count_or_a_duration(window, start):
+    assert spans(monitor(panel(periods=305), window=window, **PANEL))["current"] == (
+        start,
+        "2020-10-31",
+    )
+
+
+@pytest.mark.parametrize(
+    "reference", ["2020-01-01..2020-02-29", "2020-01..2020-02", (day(0), day(59))]
+)
+def test_the_reference_includes_both_ends(reference):
+    assert spans(monitor(panel(), reference=reference, **PANEL))["reference"] == days(0, 59)
+
+
+def test_numbered_periods():
+    frame = since(panel(), 270, "x0", pl.col("x0") + 3).with_columns(
+        day=pl.col("day").rank("dense")
+    )
+    report = monitor(frame, reference=(1, 120), **PANEL)
+    assert spans(report)["reference"] == (1, 120)
+    assert report.checks.filter(subject="x0", metric="level")["onset"][0]["at"] == 271
+
+
+def test_event_data_is_bucketed_and_says_so():
+    rng = np.random.default_rng(0)
+    stamps = [datetime(2020, 1, 1) + timedelta(days) for days in rng.uniform(0, 90, 3000)]
+    report = monitor({"at": stamps, "x": rng.normal(size=3000)}, time="at")
+    assert (report.period, report.windows["reference"].periods) == ("1d", 30)
+    assert "Time stamps were bucketed into periods of 1d." in report.notes
+
+
+def test_each_window_of_the_timeline_is_a_comparison():
+    frame = panel()
+    timeline = monitor(frame, **PANEL).timeline.filter(start=day(174)).drop("start", "end", "rows")
+    window = frame.filter(pl.col("day").is_between(day(174), day(236)))
+    checks = compare(frame.filter(pl.col("day") < day(100)), window, **PANEL).checks
+    assert timeline.equals(checks.select(timeline.columns))
+
+
+def test_the_score_is_held_against_launch_and_the_reference_is_watch_at_most():
+    frame = since(panel(), 100, "x0", pl.col("x0") + 2)
+    report = monitor(frame, score="x0", **PANEL)
+    assert (row(report, "x0").status, row(report, "x0", "psi_vs_reference").status) == (
+        "OK",
+        "WATCH",
+    )
+    assert row(monitor(frame, score="x0", baseline="reference", **PANEL), "x0").status == "ALERT"
+
+
+def test_overlapping_windows_are_unknown():
+    report = monitor(panel(), score="x1", outcome="x2", window=150, **PANEL)
+    for found in (row(report, "x1"), row(report, "model", "ic")):
+        assert found.status == "UNKNOWN"
+        assert "overlap" in found.reason
+    assert row(report, "x0").status == "OK"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"time": None}, "such as --time day"),
+        ({"time": "dy"}, "Did you mean 'day'"),
+        ({"reference": "2030..2031"}, "holds no rows"),
+        ({"reference": "2020..2020"}, "no live data"),
+        ({"reference": "last year"}, "START..END"),
+        ({"window": "3m"}, "A month is 1mo"),
+        ({"window": "soon"}, "not a duration"),
+        ({"window": 0}, "at least one"),
+        ({"score": "day"}, "two roles"),
+        ({"label": "x"}, "case-study folder"),
+    ],
+)
+def test_wrong_usage_names_the_fix(options, message):
+    with pytest.raises(dg.InputError, match=message):
+        monitor(panel(), **PANEL | options)
+
+
+def test_too_many_windows_are_refused():
+    with pytest.raises(dg.InputError, match="Too many windows"):
+        monitor({"t": np.arange(9000), "x": np.ones(9000)}, time="t", window=1)
