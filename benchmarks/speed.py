@@ -82,9 +82,7 @@ def in_memory(name, folder, chosen):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     data = sum(table.estimated_size() for table in tables)
-    print(
-        f"| {name}, memory | | arrays peak at {peak / 1e6:.0f} MB beside {data / 1e6:.0f} MB of data |"
-    )
+    print(f"| {name}, memory | {peak / 1e6:.0f} MB at peak | the data: {data / 1e6:.0f} MB |")
 
 
 def whole_process(folder, chosen):

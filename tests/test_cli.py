@@ -163,7 +163,10 @@ def test_a_closed_pipe_leaves_no_traceback():
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_no_traceback_and_no_half_written_file(tmp_path, how):
-    stall = "import os, signal, time; signal.signal(2, signal.default_int_handler); os.fsync = lambda _: time.sleep(60); import driftgauge.__main__"
+    stall = (
+        "import os, signal, time; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "os.fsync = lambda _: time.sleep(60); import driftgauge.__main__"
+    )
     line = [sys.executable, "-c", stall, "snapshot", "train.parquet", "-o", "out/a.snapshot"]
     with subprocess.Popen(line, stderr=subprocess.PIPE) as process:
         while process.poll() is None and not list(tmp_path.glob("out/*")):

@@ -12,7 +12,7 @@ import polars as pl
 from driftgauge.arrays import Array
 from driftgauge.errors import InputError
 from driftgauge.options import resolve
-from driftgauge.sources.cells import Column, read_cells
+from driftgauge.sources.cells import Column
 from driftgauge.sources.kinds import kind_of
 from driftgauge.sources.load import load
 from driftgauge.stats import binned
@@ -115,7 +115,7 @@ def _sides(reference: Any, current: Any, categorical: bool = False) -> list[Dist
     series = [frame.to_series() if frame.width else pl.Series() for frame in frames]
     kind, width = kind_of(series[0], options, categorical)
     column = Column("values", "feature", kind, any(s.dtype == pl.Float32 for s in series), width)
-    sides = [distribution_of(read_cells(cells, column, options)) for cells in series]
+    sides = [distribution_of(cells, column, options) for cells in series]
     for name, side in zip(("reference", "current"), sides, strict=True):
         if isinstance(side, Numbers) and side.stray:
             raise InputError(

@@ -114,19 +114,22 @@ def factorise(series: pl.Series) -> tuple[Array, list[str]]:
         return np.full(len(series), -1, dtype=np.int32), []
     if series.dtype == pl.String:
         series = series.cast(pl.Categorical(pl.Categories.random()))
-    distinct = series.unique().drop_nulls().sort()
-    places = np.arange(len(distinct), dtype=np.int32)
     if series.dtype in (pl.Categorical, pl.Enum):
         # Polars' own codes may have gaps, and their order depends on its threads.
-        own = distinct.to_physical().to_numpy()
-        lookup = np.full(int(own.max()) + 2, -1, dtype=np.int32)
-        lookup[own] = places
-        physical = series.to_physical()
-        if physical.has_nulls():
-            physical = physical.cast(pl.Int64).fill_null(-1)
-        codes = lookup.take(physical.to_numpy())
-    else:
-        codes = series.replace_strict(distinct, pl.Series(places), default=-1).to_numpy()
+        own = series.to_physical()
+        own = own.cast(pl.Int64).fill_null(-1) if own.has_nulls() else own
+        shifted = own.to_numpy().astype(np.intp) + 1
+        example = np.full(shifted.max() + 1, -1)
+        example[shifted] = np.arange(len(shifted))
+        used = np.flatnonzero(example[1:] >= 0) + 1
+        names = series.gather(example[used]).cast(pl.String)
+        order = names.arg_sort().to_numpy()
+        lookup = np.full(len(example), -1, dtype=np.int32)
+        lookup[used[order]] = np.arange(len(used))
+        return lookup.take(shifted), names.gather(order).to_list()
+    distinct = series.unique().drop_nulls().sort()
+    places = pl.Series(np.arange(len(distinct), dtype=np.int32))
+    codes = series.replace_strict(distinct, places, default=-1).to_numpy()
     texts = distinct.cast(pl.String)
     if series.dtype.is_float():
         texts = texts.str.strip_suffix(".0")

@@ -12,9 +12,11 @@ from driftgauge.errors import InputError, nearest
 from driftgauge.options import Options, Task
 from driftgauge.sources.cells import Column, read_levels, read_numbers, spell_level
 from driftgauge.sources.kinds import kind_of, why_not_judged
+from driftgauge.sources.numerals import NUMBER_LIKE
 from driftgauge.sources.stamps import GLANCE, as_stamps, holds_dates
 from driftgauge.sources.table import stamps_of
 
+SAMPLE_ROWS = 1_000
 MOST_CLASSES = 20
 POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive")
 NEGATIVE_WORDS = ("0", "-1", "false", "no", "n", "f", "negative")
@@ -57,13 +59,12 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
         if role == "feature" and not options.picks(name):
             continue
         witnesses[name] = witness = series if _has_cells(series) else twin
-        kind, width = kind_of(witness, options, name in options.categorical)
-        if role == "feature" and name not in named:
-            if reason := why_not_judged(series, kind, stamps, options):
-                unjudged[name] = reason
-                continue
-        elif role == "feature" and series.dtype.is_temporal() and kind != "number":
-            kind = "text"
+        cells, when = _enough_of(witness, stamps if witness is series else None)
+        kind, width = kind_of(cells, options, name in options.categorical)
+        exempt = role != "feature" or name in named
+        if not exempt and (reason := why_not_judged(cells, kind, when, options)):
+            unjudged[name] = reason
+            continue
         single = pl.Float32 in (series.dtype, twin.dtype)
         columns[name] = Column(name, role, kind, single, width)  # type: ignore[arg-type]
 
@@ -82,6 +83,20 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
     if not columns:
         raise InputError("There is no column to judge. Name dates or ids with --features.")
     return Layout(list(columns.values()), unjudged, model)
+
+
+def _enough_of(series: pl.Series, stamps: pl.Series | None) -> tuple[pl.Series, pl.Series | None]:
+    """A sample of a long column that plainly holds a few words, and otherwise all of it."""
+    if series.dtype == pl.String and len(series) > 10 * SAMPLE_ROWS:
+        rows = np.random.default_rng(0).integers(len(series), size=SAMPLE_ROWS)
+        sample = series.alias("").gather(rows)
+        words = sample.drop_nulls().unique()
+        few = len(words) < sample.count() / 10
+        if few and not words.str.contains(NUMBER_LIKE).any():
+            return sample.alias(series.name), None if stamps is None else stamps.alias("").gather(
+                rows
+            )
+    return series, stamps
 
 
 def _has_cells(series: pl.Series) -> bool:

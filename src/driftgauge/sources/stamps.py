@@ -33,6 +33,9 @@ def as_stamps(series: pl.Series, options: Options) -> pl.Series:
     if series.dtype in (pl.Time, pl.Duration, pl.Boolean):
         raise InputError(f"--time: {series.name!r} holds neither dates nor numbered periods.")
     cells = series.alias("")
+    plain = cells.dtype.is_integer() and not (options.date_format or options.null_values)
+    if plain and isinstance(last := cells.max(), int) and last < YEARS[0] * 100:
+        return series.cast(pl.Int64)  # too small to spell a date
     if cells.dtype.is_float():
         cells = cells.cast(pl.Float64).fill_nan(None)
     elif not cells.dtype.is_integer():

@@ -6,42 +6,40 @@ from warnings import catch_warnings
 import numpy as np
 from scipy.special import kolmogorov
 
-from driftgauge.arrays import Array
 from driftgauge.summary.numbers import Numbers
 
 # SciPy counts lattice paths up to this many rows a side, and uses a one-sample law beyond.
 SCIPY_EXACT_ROWS = 10_000
 # From this many rows a side, the closed forms below are within 0.02 of SciPy's p-value.
 CLOSED_FORM_ROWS = 50
+REFINEMENT = 10
 
 
 def statistic(reference: Numbers, current: Numbers) -> float:
     """The largest gap between the two empirical CDFs.
 
-    The gap is measured at every few values of the smaller side. That bounds it in between, so
-    only the few stretches that could hold a larger one are searched.
+    The gap is measured at a few values of the smaller side. That bounds it in between, so only
+    the stretches that could hold a larger one are searched, each in the same way.
     """
     small, large = sorted((current, reference), key=lambda side: len(side.values))
-    count = len(small.values)
-    step = isqrt(count) // 6 + 1
-    knots = np.append(small.values[::step], small.values[-1])
-    before, through = _cdfs(small, large, knots)
-    largest = _largest_gap(before, through)
-    reach = np.maximum(before[0, 1:] - through[1, :-1], before[1, 1:] - through[0, :-1])
-    inside = (np.flatnonzero(reach > largest)[:, None] * step + np.arange(1, step)).ravel()
-    return max(largest, _largest_gap(*_cdfs(small, large, small.values[inside[inside < count]])))
-
-
-def _cdfs(first: Numbers, second: Numbers, points: Array) -> tuple[Array, Array]:
-    """Both sides' CDFs just before the points, and at them."""
-    return (
-        np.array([side.below(points, "left") / side.present for side in (first, second)]),
-        np.array([side.below(points, "right") / side.present for side in (first, second)]),
-    )
-
-
-def _largest_gap(*cdfs: Array) -> float:
-    return max(float(np.abs(first - second).max(initial=0)) for first, second in cdfs)
+    last = len(small.values) - 1
+    starts, length, largest = np.zeros(1, np.int64), last, 0.0
+    step = isqrt(last) // 2 + 1
+    while len(starts):
+        knots = np.minimum(
+            starts[:, None] + np.minimum(np.arange(0, length + step, step), length), last
+        )
+        values = small.values[knots]
+        # Within a run of ties, the first and the last one show the whole gap.
+        before, through = (small.before(knots + past) / small.present for past in (0, 1))
+        above = through - large.below(values, "right") / large.present
+        under = large.below(values, "left") / large.present - before
+        largest = max(largest, above.max(), under.max())
+        if step == 1:
+            break
+        reach = np.maximum(above[:, :-1], under[:, 1:]) + (before[:, 1:] - through[:, :-1])
+        starts, length, step = knots[:, :-1][reach > largest], step, -(-step // REFINEMENT)
+    return float(largest)
 
 
 def p_value(

@@ -1,10 +1,21 @@
 """The kernels that summarise one column of a block of rows."""
 
 import numpy as np
+import polars as pl
 from msgspec import Struct, structs
 
 from driftgauge.arrays import Array
-from driftgauge.sources.cells import LARGEST, Cells, Column, LevelCells, NumberCells, read_cells
+from driftgauge.options import Options
+from driftgauge.sources.cells import (
+    LARGEST,
+    Cells,
+    Column,
+    LevelCells,
+    NumberCells,
+    read_cells,
+    read_levels,
+    read_numbers,
+)
 from driftgauge.sources.table import Block
 from driftgauge.summary.bins import Bins, Distribution, LevelBins, NumberBins, count_bins
 from driftgauge.summary.levels import Levels
@@ -61,24 +72,30 @@ class ColumnSummary(Struct, frozen=True, tag=True):
 
 def distribution(block: Block, column: Column) -> Distribution:
     """The first pass over a baseline, from which its bins are set."""
-    values = distribution_of(read_cells(block.series(column.name), column, block.options))
+    values = distribution_of(block.series(column.name), column, block.options)
     return structs.replace(values, merge_slices=EDGE_SLICES) if column.numeric else values
+
+
+def distribution_of(series: pl.Series, column: Column, options: Options) -> Distribution:
+    """A column's values, where the order of its rows does not matter."""
+    if column.numeric:
+        return Numbers.of(read_numbers(series, column, options))
+    spellings, rows = series.alias("level").value_counts()
+    return Levels.of(read_levels(spellings, column, options), rows.to_numpy())
 
 
 def summarise(
     block: Block, column: Column, bins: Bins, known: Distribution | None = None
 ) -> ColumnSummary:
     """Count a block on the bins. `known` is its exact distribution, if that is at hand."""
-    if known is not None and not block.timed:
-        return ColumnSummary(known, count_bins(bins, known), None)
+    if not block.timed:
+        values = known or distribution_of(block.series(column.name), column, block.options)
+        return ColumnSummary(values, count_bins(bins, values), None)
     cells = read_cells(block.series(column.name), column, block.options)
-    values = distribution_of(cells) if known is None else known
-    tally = _tally(block, cells, bins, values.present) if block.timed else None
-    return ColumnSummary(values, count_bins(bins, values), tally)
-
-
-def distribution_of(cells: Cells) -> Distribution:
-    return Numbers.of(cells) if isinstance(cells, NumberCells) else Levels.of(cells)
+    values = known or (Numbers.of(cells) if isinstance(cells, NumberCells) else Levels.of(cells))
+    return ColumnSummary(
+        values, count_bins(bins, values), _tally(block, cells, bins, values.present)
+    )
 
 
 def _tally(block: Block, cells: Cells, bins: Bins, present: int) -> Tally:

@@ -5,7 +5,6 @@ import polars as pl
 from msgspec import Struct
 
 from driftgauge.arrays import Array
-from driftgauge.sources.stamps import as_stamps
 from driftgauge.sources.table import Block
 
 
@@ -34,7 +33,7 @@ def summarise_keys(block: Block) -> KeySummary:
     if block.previous is None or options.entity is None:
         if not (block.timed and options.time):
             return KeySummary(nothing, nothing, nothing)
-        stamps = as_stamps(block.series(options.time), options).alias("")
+        stamps = block.series(options.time).alias("")
         return KeySummary(per_period(~stamps.is_first_distinct().to_numpy()), nothing, nothing)
 
     entities = block.series(options.entity).alias("")

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from driftgauge import limits
+from driftgauge.arrays import Array
 from driftgauge.sources.cells import LevelCells
 
 
@@ -19,8 +20,10 @@ class Levels(Struct, frozen=True, dict=True, tag=True):
     unnamed: int = 0
 
     @classmethod
-    def of(cls, cells: LevelCells) -> "Levels":
-        missing, *counts = np.bincount(cells.codes + 1, minlength=len(cells.levels) + 1).tolist()
+    def of(cls, cells: LevelCells, rows: Array | None = None) -> "Levels":
+        """Count the cells, each of which may stand for several `rows`."""
+        tallied = np.bincount(cells.codes + 1, rows, len(cells.levels) + 1)
+        missing, *counts = tallied.astype(np.int64).tolist()
         return cls(_commonest_first(dict(zip(cells.levels, counts, strict=True))), missing)
 
     @property

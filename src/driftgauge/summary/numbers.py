@@ -84,8 +84,11 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
 
     def below(self, points: Array | float, side: Literal["left", "right"] = "left") -> Array:
         """The rows under each point; with `side="right"`, at or under it."""
-        index = self.values.searchsorted(points, side)
-        return np.asarray(index if self.weights is None else self.ranks[index])
+        return self.before(np.asarray(self.values.searchsorted(points, side)))
+
+    def before(self, index: Array) -> Array:
+        """The rows before each place in `values`."""
+        return index if self.weights is None else self.ranks[index]
 
     def at(self, ranks: Array) -> Array:
         """The value of the row at each rank, counted from 0."""
@@ -112,7 +115,7 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
         first, past = (self.values.searchsorted(marks, side) for side in ("left", "right"))
         heavy = self.below(marks, "right") - self.below(marks) > max(1, self.present / slices / 8)
         cuts = np.unique(np.concatenate([[0], first[heavy], past]))
-        weights = np.diff(cuts if self.weights is None else self.ranks[cuts])
+        weights = np.diff(self.before(cuts))
         weighted = self.values if self.weights is None else self.values * self.weights
         lows, highs = self.values[cuts[:-1]], self.values[cuts[1:] - 1]
         means = np.add.reduceat(weighted, cuts[:-1]) / weights

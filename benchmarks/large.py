@@ -1,0 +1,69 @@
+"""Time and peak resident memory of the commands on Parquet folders that are too large to load.
+
+python -m benchmarks.large FOLDER [--rows 100000000]
+
+FOLDER gets two tables of 10 columns, about 7 GB each. Needs Linux or macOS.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from datetime import date
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks import simulate
+from benchmarks.speed import COMMAND
+
+FILE_ROWS, DAYS = 2_000_000, 1000
+
+
+def write(folder, rows, seed, in_order):
+    folder.mkdir(parents=True)
+    for start in range(0, rows, FILE_ROWS):
+        rng = np.random.default_rng([seed, start])
+        numbers = np.arange(start, start + FILE_ROWS)
+        days = numbers * DAYS // rows if in_order else rng.integers(DAYS, size=FILE_ROWS)
+        part = simulate.mixed_table(rng, FILE_ROWS, 10)
+        part = part.with_columns(day=date(2020, 1, 1) + pl.duration(days=pl.Series(days)))
+        part.write_parquet(folder / f"{start:012}.parquet", compression="lz4")
+
+
+def measure(name, *line):
+    started = time.perf_counter()
+    with subprocess.Popen([*COMMAND, *line], stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    seconds, code = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+    print(f"| {name} | {seconds:.0f} s | {peak / 1e9:.2f} GB | {code} |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--rows", type=int, default=100_000_000)
+    arguments = parser.parse_args()
+    ordered, shuffled, snapshot = (
+        arguments.folder / name for name in ("ordered", "shuffled", "a.snapshot")
+    )
+    # Elsewhere, since a child's peak memory starts from its parent's.
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        for seed, folder in enumerate((ordered, shuffled)):
+            if not folder.exists():
+                pool.submit(write, folder, arguments.rows, seed, folder == ordered).result()
+    print("| Command | Time | Peak memory | Exit code |\n|---|---|---|---|")
+    measure("compare, two such tables", "compare", ordered, shuffled)
+    measure("snapshot", "snapshot", ordered, "-o", snapshot)
+    measure("compare, against the snapshot", "compare", snapshot, shuffled)
+    measure("monitor", "monitor", ordered, "--time", "day")
+    measure("monitor, rows in no order", "monitor", shuffled, "--time", "day")
+
+
+if __name__ == "__main__":
+    main()
