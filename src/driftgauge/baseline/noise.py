@@ -72,17 +72,19 @@ class Noise(Struct, frozen=True, dict=True):
 
         One row for each series, and a column for each risk. `extra` is variance to add.
         """
-        variance, degrees = self.spread(length)
-        return np.asarray(np.sqrt(variance + extra)[:, None] * -stdtrit(degrees[:, None], risk))
+        variance, multiple = self.spread(length, risk)
+        return np.sqrt(variance + extra)[:, None] * multiple
 
-    def spread(self, length: int) -> tuple[Array, Array]:
-        """The squared scale and the degrees of freedom of that gap."""
-        if length not in self._spreads:
-            self._spreads[length] = self._predict(length)
-        return self._spreads[length]
+    def spread(self, length: int, risk: Array | float) -> tuple[Array, Array]:
+        """That gap's squared scale, and the multiple of the scale for each series and risk."""
+        key = length, np.asarray(risk).tobytes()
+        if key not in self._spreads:
+            variance, degrees = self._predict(length)
+            self._spreads[key] = variance, -stdtrit(degrees[:, None], risk)
+        return self._spreads[key]
 
     @cached_property
-    def _spreads(self) -> dict[int, tuple[Array, Array]]:
+    def _spreads(self) -> dict[tuple[int, bytes], tuple[Array, Array]]:
         return {}
 
     @cached_property

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-import numpy as np
 import polars as pl
 
 from driftgauge.baseline.column import ColumnBaseline
@@ -16,6 +15,8 @@ from driftgauge.summary.numbers import Numbers
 from driftgauge.wording import percent, plural, quoted
 
 MISSING_JUMP = 0.25
+# A jump is ordinary if the reference makes it with this chance.
+SWING_RISK = 0.05
 # A column is only called empty if the reference leads one to expect this many values.
 EXPECTED_VALUES = 10
 # From this share of the rows, stray text and respelt levels are BROKEN and not WATCH.
@@ -110,7 +111,7 @@ def _missing_jump(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | No
     if now - before < limit - 1e-9:
         return None
     if baseline.habits and window.tally and baseline.habits.missing.learnt:
-        swing = 2 * np.sqrt(baseline.habits.missing.spread(len(window.tally.rows))[0][0])
+        swing = baseline.habits.missing.bound(len(window.tally.rows), SWING_RISK).item()
         if now - before < swing:
             return None
     return "BROKEN", (

@@ -1,7 +1,7 @@
 """How far a column's statistics get with nothing wrong."""
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from driftgauge.arrays import Array
 from driftgauge.baseline.column import ColumnBaseline, Habits
@@ -60,16 +60,12 @@ def _inflation(psi: float, squares: float) -> float:
 
 
 def _squares_reach(habits: Habits, periods: int, rows: int, risk: Array) -> Array:
-    variance, degrees = habits.shares.spread(periods)
+    variance, multiple = habits.shares.spread(periods, risk / 2)
     variance = variance + max(1 / rows - 1 / (periods * habits.rows_per_period), 0)
-    minor = variance[0] * habits.minor_components
-    reach = []
-    for share in risk:
-        # Each component acts as a normal one that is as wide as its t is, this far out.
-        wide = variance * (stdtrit(degrees, share / 2) / ndtri(share / 2)) ** 2
-        cumulants = wide.sum() + minor, 2 * wide @ wide, 8 * (wide**3).sum()
-        reach.append(skewed_quantile(*cumulants, share))
-    return np.array(reach)
+    # Each component acts as a normal one that is as wide as its t is, this far out.
+    wide = variance[:, None] * (multiple / ndtri(risk / 2)) ** 2
+    mean = wide.sum(axis=0) + variance[0] * habits.minor_components
+    return skewed_quantile(mean, 2 * (wide**2).sum(axis=0), 8 * (wide**3).sum(axis=0), risk)
 
 
 def missing_chance(

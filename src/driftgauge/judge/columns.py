@@ -1,6 +1,7 @@
 """Every statistic of one column in one window, with its verdict."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from driftgauge.baseline.column import ColumnBaseline, signal_totals
 from driftgauge.judge.bounds import Bounds, grade, status_of, unjudged
 from driftgauge.judge.budget import METRIC_SHARES
 from driftgauge.judge.chance import missing_chance, psi_chance, range_chance
-from driftgauge.judge.level import Excursion, Signals, furthest_excursion
+from driftgauge.judge.level import Excursion, Scanner
 from driftgauge.options import Options
 from driftgauge.result import Check, Label
 from driftgauge.stats import binned, ks, wasserstein
@@ -148,34 +149,38 @@ class ColumnJudge:
         row = grade(row, what, bounds, chance, percent)
         return structs.replace(row, reason=f"{row.reason}{detail}") if detail else row
 
-    def excursion(self, tally: Tally) -> tuple[Signals, Excursion]:
-        """What `level` follows in a window, and where that strays furthest."""
-        habits, totals = self.baseline.habits, signal_totals(tally, self.baseline.bins)
+    def excursion(self, tally: Tally) -> Excursion:
+        """Where a window strays furthest from the baseline."""
+        return self.scanner.furthest(signal_totals(tally, self.baseline.bins), tally.present)
+
+    @cached_property
+    def scanner(self) -> Scanner:
+        habits = self.baseline.habits
         assert habits is not None
         if isinstance(self.baseline.bins, NumberBins):
             # A normal column that moves by d standard deviations has a PSI of about d squared.
             centre = np.sqrt([self.options.psi_watch, self.options.psi_alert])
             matters, direction = np.array([centre, SPREAD_MATTERS]), np.array([0, 1])
         else:
-            matters, direction = np.tile(SHARE_MATTERS, (len(totals), 1)), np.zeros(len(totals))
+            levels = len(habits.signal_mean)
+            matters, direction = np.tile(SHARE_MATTERS, (levels, 1)), np.zeros(levels)
         ordinary = habits.signal_mean, habits.signals, habits.signal_variance
-        usual_rows = habits.rows_per_period
-        signals = Signals(totals, tally.present, *ordinary, usual_rows, matters, direction)
-        return signals, furthest_excursion(signals, self.risk * METRIC_SHARES["level"])
+        risk = self.risk * METRIC_SHARES["level"]
+        return Scanner(*ordinary, habits.rows_per_period, matters, direction, risk)
 
     def _level(self, window: ColumnSummary, label: Label) -> Check | None:
         bins, tally = self.baseline.bins, window.tally
         if self.baseline.habits is None or tally is None:
             return None
-        signals, found = self.excursion(tally)
-        usual, sign = float(signals.mean[found.signal]), np.copysign(1, found.move)
+        found, means = self.excursion(tally), self.scanner.mean
+        usual, sign = float(means[found.signal]), np.copysign(1, found.move)
         moved = [usual + sign * step for step in (0, abs(found.move), found.watch, found.alert)]
         show = number
         if isinstance(bins, NumberBins):
             what = ("its centre", "its spread")[found.signal]
             moved = [bins.expand(score) + (0 if found.signal else bins.centre) for score in moved]
         else:
-            named = found.signal < len(signals.mean) - 1
+            named = found.signal < len(means) - 1
             what = f"the share of {quoted([bins.levels[found.signal]]) if named else 'rare levels'}"
             show = percent
         value, watch, alert = (float(abs(figure - moved[0])) for figure in moved[1:])

@@ -29,10 +29,10 @@ def date_column_row(
         pooled = 0 if baseline.column.numeric else baseline.counts[-1] / baseline.values.present
         totals, usual = live.outside, pooled
     elif check.metric == "level":
-        signals, found = judge.excursion(window.tally)
+        found = judge.excursion(window.tally)
         sign = np.copysign(1, found.move)
         totals = sign * signal_totals(live, baseline.bins)[found.signal]
-        usual = sign * signals.mean[found.signal]
+        usual = sign * judge.scanner.mean[found.signal]
     else:
         # Each row's log-likelihood ratio between the window's shares and the baseline's.
         before, now = (_shares(side.counts) for side in (baseline, window))

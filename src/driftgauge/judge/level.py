@@ -4,6 +4,7 @@ PSI stops growing once the rows sit in an outer bin, and a window's average hide
 in its last few periods. This check has neither fault.
 """
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.special import ndtri
 from driftgauge.arrays import Array
 from driftgauge.baseline.noise import STRETCHES, Noise
 from driftgauge.result import Label
-from driftgauge.stats.runs import despike, rolling_mean
+from driftgauge.stats.runs import despike
 
 # Pairs are for WATCH and ALERT. A part of the window must pass the history's most extreme stretch
 # of its length by these factors, since tails are heavier than any model of them.
@@ -37,21 +38,6 @@ DESPIKED_FROM = 5
 SPIKE_ALLOWANCE = 1.5
 
 
-class Signals(NamedTuple):
-    """Series to follow through a window, and what is ordinary for each."""
-
-    totals: Array  # signals x periods
-    weights: Array
-    mean: Array
-    noise: Noise
-    row_variance: Array
-    usual_weight: float
-    # signals x (WATCH, ALERT): the smallest move of a whole window that matters.
-    matters: Array
-    # The sign of the moves that count, or 0 for both.
-    direction: Array
-
-
 class Excursion(NamedTuple):
     """The stretch of one signal that comes closest to, or furthest past, its bounds."""
 
@@ -68,55 +54,106 @@ class Excursion(NamedTuple):
         return f"On {first}" if first == last else f"From {first} to {last}"
 
 
-def furthest_excursion(signals: Signals, risk: Array) -> Excursion:
-    """Search the whole window, which must hold some rows, and every stretch of it."""
-    filled = np.flatnonzero(signals.weights)
-    weights = signals.weights[filled]
-    moves = signals.totals[:, filled] / weights - signals.mean[:, None]
+class _Search(NamedTuple):
+    """What does not depend on a window's values. Arrays are signals x lengths x (WATCH, ALERT)."""
+
+    lengths: Array  # of the stretches; the last is the whole window
+    starts: Array  # lengths x periods, where the late ones repeat the last that fits
+    variance: Array
+    multiple: Array
+    normal: Array
+    floor: Array
+    ceiling: Array
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """Follows some signals through windows, knowing what is ordinary for each."""
+
+    mean: Array
+    noise: Noise
+    row_variance: Array
+    usual_weight: float
+    # signals x (WATCH, ALERT): the smallest move of a whole window that matters.
+    matters: Array
+    # The sign of the moves that count, or 0 for both.
+    direction: Array
+    risk: Array
+    _searches: dict[int, _Search] = field(default_factory=dict)
+
+    def furthest(self, totals: Array, weights: Array) -> Excursion:
+        """Search a window (signals x periods) that holds some rows, and every stretch of it."""
+        filled = weights.nonzero()[0]
+        if len(filled) not in self._searches:
+            self._searches[len(filled)] = self._plan(len(filled))
+        search, weights = self._searches[len(filled)], weights[filled]
+        means = _stretch_means(totals[:, filled] / weights - self.mean[:, None], weights, search)
+        direction = self.direction[:, None, None]
+        sizes = np.where(direction, np.maximum(means * direction, 0), abs(means))
+        size, bounds = sizes.max(axis=2), self._bounds(search, weights.sum() / len(weights))
+
+        passed = (size >= bounds[..., 0]) + 4 * (size >= bounds[..., 1])
+        passed[0] += 2 * (passed[0] >= 4)  # a move of the centre explains one of the spread
+        gravity = passed + size / (size + bounds[..., 1] + 1e-300)
+        signal, kind = divmod(int(gravity.argmax()), len(search.lengths))
+        start = int(sizes[signal, kind].argmax())
+        periods = range(filled[start], filled[start + search.lengths[kind] - 1] + 1)
+        move = float(np.copysign(size[signal, kind], means[signal, kind, start]))
+        return Excursion(signal, periods, move, *bounds[signal, kind].tolist())
+
+    def _bounds(self, search: _Search, weight: float) -> Array:
+        per_row = self.row_variance[:, None, None] / search.lengths[:, None]
+        sampling = np.sqrt(per_row / weight) * search.normal
+        if self.noise.periods < FEWEST_PERIODS:
+            return HUGE_FACTOR * search.floor + sampling
+        fewer_rows = per_row * max(1 / weight - 1 / self.usual_weight, 0)
+        modelled = np.sqrt(search.variance + fewer_rows) * search.multiple
+        return np.maximum(np.minimum(modelled, search.ceiling), np.maximum(search.floor, sampling))
+
+    def _plan(self, periods: int) -> _Search:
+        noise = self.noise
+        parts = STRETCHES[min(periods, noise.periods) >= 2 * STRETCHES]
+        lengths = np.append(parts, periods)
+        # A quarter of the risk goes to each direction of the whole, and of all its parts together.
+        tests = np.append(len(parts) * np.minimum(periods, 3 * periods // parts), 1)
+        risks = self.risk / (4 * len(self.mean) * tests[:, None])
+        variance, multiple = zip(*map(noise.spread, lengths.tolist(), risks), strict=True)
+
+        precedent = noise.precedent * np.where(self.direction, SKEW_ALLOWANCE, 1)[:, None]
+        # A long window is held against longer, and so milder, stretches of the history.
+        stretch = np.clip(np.minimum(lengths / 3, noise.periods / 8), *CEILING_STRETCHES)
+        extreme = precedent[:, np.searchsorted(STRETCHES, stretch, "right") - 1, None]
+        floors = [
+            np.maximum(
+                PART_FACTOR * self.matters,
+                precedent[:, place, None] * PAST_PRECEDENT.get(length, PAST_PRECEDENT_LONG),
+            )
+            for place, length in enumerate(parts)
+        ]
+        return _Search(
+            lengths,
+            starts=np.minimum(np.arange(periods), periods - lengths[:, None]),
+            variance=np.stack(variance, axis=1)[..., None],
+            multiple=np.stack(multiple, axis=1),
+            normal=-ndtri(risks),
+            floor=np.stack([*floors, self.matters], axis=1),
+            ceiling=extreme * UNPRECEDENTED * (1 + SHORT_HISTORY / noise.periods),
+        )
+
+
+def _stretch_means(moves: Array, weights: Array, search: _Search) -> Array:
+    """Each signal's move over each length of stretch, from each period on."""
+    shares = weights / weights.sum()
     # A thin period, such as a holiday, says little.
-    parts = moves * np.sqrt(np.minimum(weights / weights.mean(), 1))
-    smooth, single = despike(parts), parts * (weights >= SINGLE_PERIOD_ROWS)
-    lengths = STRETCHES[(len(filled) >= 2 * STRETCHES) & (signals.noise.periods >= 2 * STRETCHES)]
-    searches = [(n, rolling_mean(smooth, n) if n > 1 else single) for n in lengths.tolist()]
-    whole = moves @ weights / weights.sum()
-    if len(filled) >= DESPIKED_FROM:
-        steady = SPIKE_ALLOWANCE * np.abs(smooth @ weights / weights.sum())
-        whole = np.clip(whole, -steady, steady)
-    searches.append((len(filled), whole[:, None]))
-
-    found = []
-    for length, means in searches:
-        sizes = np.where(signals.direction[:, None], means * signals.direction[:, None], abs(means))
-        is_whole = length == len(filled)
-        tests = 1 if is_whole else len(lengths) * min(len(filled), 3 * len(filled) // length)
-        bounds = _bounds(signals, length, is_whole, weights.mean(), risk / (4 * len(means) * tests))
-        for signal, start in enumerate(sizes.argmax(axis=1).tolist()):
-            periods = range(filled[start], filled[start + length - 1] + 1)
-            move = float(means[signal, start]) if sizes[signal, start] > 0 else 0.0
-            found.append(Excursion(signal, periods, move, *bounds[signal].tolist()))
-    return max(found, key=_gravity)
-
-
-def _gravity(found: Excursion) -> tuple[bool, bool, bool, float]:
-    size = abs(found.move)
-    # A move of the first signal, such as the centre, explains one of the others.
-    alerts = size >= found.alert
-    return alerts, size >= found.watch, alerts and found.signal == 0, size / (found.alert or 1)
-
-
-def _bounds(signals: Signals, length: int, is_whole: bool, weight: float, risk: Array) -> Array:
-    noise = signals.noise
-    sampling = np.sqrt(signals.row_variance / (length * weight))[:, None] * -ndtri(risk)
-    if noise.periods < FEWEST_PERIODS:
-        return np.asarray(HUGE_FACTOR * signals.matters + sampling)
-    fewer_rows = signals.row_variance * max(1 / weight - 1 / signals.usual_weight, 0) / length
-    precedent = noise.precedent * np.where(signals.direction, SKEW_ALLOWANCE, 1)[:, None]
-    # A long window is held against longer, and so milder, stretches of the history.
-    stretch = np.clip(min(length / 3, noise.periods / 8), *CEILING_STRETCHES)
-    extreme = precedent[:, np.searchsorted(STRETCHES, stretch, "right") - 1, None]
-    ceiling = extreme * UNPRECEDENTED * (1 + SHORT_HISTORY / noise.periods)
-    floor = np.maximum(signals.matters * (1 if is_whole else PART_FACTOR), sampling)
-    if not is_whole:
-        extreme = precedent[:, np.searchsorted(STRETCHES, length), None]
-        floor = np.maximum(floor, extreme * PAST_PRECEDENT.get(length, PAST_PRECEDENT_LONG))
-    return np.asarray(np.maximum(np.minimum(noise.bound(length, risk, fewer_rows), ceiling), floor))
+    parts = moves * np.sqrt(np.minimum(shares * len(shares), 1))
+    smooth, lengths = despike(parts), search.lengths[:, None]
+    sums = np.zeros((len(moves), len(shares) + 1))
+    smooth.cumsum(axis=1, out=sums[:, 1:])
+    means = (sums[:, search.starts + lengths] - sums[:, search.starts]) / lengths
+    means[:, 0] = parts * (weights >= SINGLE_PERIOD_ROWS)
+    whole = moves @ shares
+    if len(shares) >= DESPIKED_FROM:
+        steady = SPIKE_ALLOWANCE * abs(smooth @ shares)
+        whole = np.minimum(np.maximum(whole, -steady), steady)
+    means[:, -1] = whole[:, None]
+    return means

@@ -12,7 +12,7 @@ from driftgauge.baseline.performance import MetricBaseline, PerformanceBaseline
 from driftgauge.feed.outcomes import ARRIVED
 from driftgauge.judge.bounds import Bounds, Chance, grade, status_of, unjudged
 from driftgauge.judge.budget import PERFORMANCE_SHARES
-from driftgauge.judge.level import Signals, furthest_excursion
+from driftgauge.judge.level import Scanner
 from driftgauge.options import Options, Task
 from driftgauge.result import HIGHER_IS_BETTER, Check, Label, Status
 from driftgauge.summary.performance import METRICS, PerformanceSummary, Series
@@ -138,17 +138,16 @@ class PerformanceJudge:
         if before is None or not (before.noises and now.weight.any()):
             return None
         noise, large = before.noises[0], _large_decay(name, before)
-        signals = Signals(
-            totals=now.total[None],
-            weights=now.weight,
+        scanner = Scanner(
             mean=np.array([before.value]),
             noise=noise,
             row_variance=np.array([before.sampling_variance * before.weight]),
             usual_weight=before.weight / noise.periods,
             matters=np.array([[large / 2, large]]) + 1e-12,
             direction=np.array([-1 if name in HIGHER_IS_BETTER else 1]),
+            risk=self.risk * PERFORMANCE_SHARES["level"],
         )
-        found = furthest_excursion(signals, self.risk * PERFORMANCE_SHARES["level"])
+        found = scanner.furthest(now.total[None], now.weight)
         check = row(
             "level", baseline=0.0, value=abs(found.move), watch=found.watch, alert=found.alert
         )

@@ -7,14 +7,18 @@ from scipy.special import chdtri, ndtri
 
 from driftgauge.arrays import Array
 
+# Cumulants are kept above zero, where the law tends to a normal one or to a point.
+_TINY = 1e-30
+_LEAST_SKEW = 0.01
 
-def skewed_quantile(mean: float, variance: float, third: float, risk: Array) -> Array:
+
+def skewed_quantile(
+    mean: Array | float, variance: Array | float, third: Array | float, risk: Array
+) -> Array:
     """Upper quantiles of the shifted chi-square with these three cumulants (Pearson, 1959)."""
-    if variance <= 0 or third <= 0:
-        return np.asarray(mean - ndtri(risk) * sqrt(max(variance, 0)))
-    scale = third / (4 * variance)
-    degrees = variance / (2 * scale**2)
-    return np.asarray(mean + scale * (chdtri(degrees, risk) - degrees))
+    deviation = np.sqrt(np.maximum(variance, _TINY))
+    degrees = 8 / np.maximum(third / deviation**3, _LEAST_SKEW) ** 2
+    return mean + deviation * (chdtri(degrees, risk) - degrees) / np.sqrt(2 * degrees)
 
 
 def chi_square_quantile(reference: Array, current: Array, risk: Array) -> Array:

@@ -9,13 +9,17 @@ from driftgauge.summary.numbers import Numbers
 
 # No slice of a sketch holds more than this share of the rows, unless it is one tied value.
 HEAVIEST_SLICE = 1e-3
+# Past this ratio of sizes, the work should grow with the smaller side alone.
+LOPSIDED = 100
 
 
 def distance(reference: Numbers, current: Numbers) -> tuple[float, float | None]:
     """The distance, in the column's own units, and its error bound where a side is a sketch."""
-    if reference.weights is None and current.weights is None:
-        return _of_sorted(*sorted((reference.values, current.values), key=len)), None
-    return _of_sketch(*sorted((reference, current), key=lambda side: side.weights is None))
+    coarse, fine = sorted((reference, current), key=lambda side: (side.exact, len(side.values)))
+    plain = coarse.weights is None and fine.weights is None
+    if plain and fine.present < LOPSIDED * coarse.present:
+        return _of_sorted(coarse.values, fine.values), None
+    return _by_slices(coarse, fine)
 
 
 def _of_sorted(small: Array, large: Array) -> float:
@@ -44,23 +48,13 @@ def _of_sorted(small: Array, large: Array) -> float:
     return float(plain + (first * share + second * (1 - share)).sum() / n)
 
 
-def _of_sketch(sketch: Numbers, other: Numbers) -> tuple[float, float | None]:
-    """Compare the two sides' means over the sketch's slices: exact unless they cross in one."""
-    cuts = sketch.ranks / sketch.present
-    crossings = sketch.values[sketch.exact | (np.diff(cuts) > HEAVIEST_SLICE)]
-    cuts = np.union1d(cuts, other.below(crossings) / other.present)
-    origin = float(sketch.percentiles[49])
-    gaps = np.diff(_areas(sketch, cuts, origin) - _areas(other, cuts, origin))
-    error = sum(side.value_error / side.present for side in (sketch, other))
-    if not sketch.exact:
-        error += sketch.value_error / sketch.present
+def _by_slices(coarse: Numbers, fine: Numbers) -> tuple[float, float | None]:
+    """Compare the sides' means over the coarser one's slices: exact unless they cross in one."""
+    cuts = coarse.ranks / coarse.present
+    # Where a slice is a single value, it can be cut at the crossing.
+    single = coarse.values[coarse.exact | (np.diff(cuts) > HEAVIEST_SLICE)]
+    cuts = np.sort(np.concatenate([cuts, fine.below(single) / fine.present]))
+    offset = coarse.median - fine.median
+    gaps = np.diff(coarse.area(cuts) - fine.area(cuts) + offset * cuts)
+    error = 2 * coarse.value_error / coarse.present + fine.value_error / fine.present
     return float(np.abs(gaps).sum()), error or None
-
-
-def _areas(side: Numbers, shares: Array, origin: float) -> Array:
-    """The area under the quantile function, from 0 to each share."""
-    heights = side.values - origin
-    sums = np.cumsum(heights if side.weights is None else heights * side.weights)
-    return np.asarray(
-        np.interp(shares * side.present, side.ranks, np.append(0, sums)) / side.present
-    )

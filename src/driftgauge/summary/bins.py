@@ -1,6 +1,7 @@
 """The bins that a baseline sets, on which every window is counted."""
 
 from itertools import islice, pairwise
+from math import sinh
 
 import numpy as np
 from msgspec import Struct
@@ -80,7 +81,7 @@ class NumberBins(Struct, frozen=True, tag=True):
 
     def expand(self, score: float) -> float:
         """The distance from the centre, in the column's own units, of a compressed score."""
-        return float(self.scale * LINEAR_REACH * np.sinh(np.clip(score / LINEAR_REACH, -400, 400)))
+        return self.scale * LINEAR_REACH * sinh(max(min(score / LINEAR_REACH, 400), -400))
 
 
 def _distinct_texts(edges: list[float], distinct: int) -> list[str]:

@@ -1,5 +1,7 @@
 """The kernels that summarise one column of a block of rows."""
 
+from functools import cached_property
+
 import numpy as np
 import polars as pl
 from msgspec import Struct, structs
@@ -25,7 +27,7 @@ from driftgauge.summary.numbers import Numbers
 EDGE_SLICES = 32_768
 
 
-class Tally(Struct, frozen=True):
+class Tally(Struct, frozen=True, dict=True):
     """A column, period by period. For levels, `low` and `high` are bin numbers."""
 
     rows: Array
@@ -41,7 +43,7 @@ class Tally(Struct, frozen=True):
     centre: Array
     spread: Array
 
-    @property
+    @cached_property
     def present(self) -> Array:
         return np.asarray(self.counts.sum(axis=1))
 

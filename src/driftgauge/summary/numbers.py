@@ -76,6 +76,10 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
         """The values at the 1st to the 99th percentile."""
         return self.at((_PERCENTILES * self.present).astype(np.int64))
 
+    @property
+    def median(self) -> float:
+        return float(self.percentiles[49])
+
     @cached_property
     def scale(self) -> float:
         """A standard deviation that the outer 1% on each side cannot inflate. Never zero."""
@@ -92,8 +96,22 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
 
     def at(self, ranks: Array) -> Array:
         """The value of the row at each rank, counted from 0."""
-        index = ranks if self.weights is None else self.ranks.searchsorted(ranks, "right") - 1
-        return np.asarray(self.values[index])
+        return self.values[self._place(ranks)]
+
+    def _place(self, ranks: Array) -> Array:
+        return ranks if self.weights is None else self.ranks.searchsorted(ranks, "right") - 1
+
+    def area(self, shares: Array) -> Array:
+        """The area between the quantile function and the median, from 0 to each share."""
+        rank = shares * self.present
+        place = self._place(np.minimum(rank.astype(np.int64), self.present - 1))
+        rest = (rank - self.before(place)) * (self.values[place] - self.median)
+        return (self._sums[place] + rest) / self.present
+
+    @cached_property
+    def _sums(self) -> Array:
+        heights = self.values - self.median
+        return np.append(0, np.cumsum(heights if self.weights is None else heights * self.weights))
 
     def quantiles(self, shares: Array) -> Array:
         """Quantiles by NumPy's default rule, to the last digit."""
@@ -105,7 +123,8 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
 
     def outside(self, low: float, high: float) -> int:
         """The rows strictly outside a range."""
-        return int(self.below(low) + self.present - self.below(high, "right"))
+        under = self.below(low) if self.low < low else 0
+        return int(under + (self.present - self.below(high, "right") if self.high > high else 0))
 
     def sketch(self, slices: int) -> "Numbers":
         """Reduce to about this many slices. Ties are never split, and heavy ones stay exact."""
