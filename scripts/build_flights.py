@@ -24,6 +24,7 @@ ROWS = 100_000
 MAX_BYTES = 1_000_000
 LATE_MINUTES = 15
 FOLDS = 5
+LAST_WEATHER_DAY = date(2013, 12, 30)
 WEATHER = {
     "temp": "temperature",
     "humid": "humidity",
@@ -46,6 +47,7 @@ def read_flights() -> pl.DataFrame:
         flights.drop_nulls("arr_delay")
         .join(weather.select(*keys, *WEATHER), on=keys, how="left", validate="m:1")
         .rename(WEATHER)
+        .filter(pl.date("year", "month", "day") <= LAST_WEATHER_DAY)
         .sort("time_hour", "origin", "carrier", "distance", "flight", "minute")
         .with_columns(
             pl.col("temperature", "humidity", "wind_speed").round(),

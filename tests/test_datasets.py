@@ -33,7 +33,7 @@ def test_flights_is_small_and_credited():
 
 def test_flights_covers_the_year_with_a_score_that_does_not_flatter_the_reference():
     frame = datasets.flights()
-    assert frame["date"].n_unique() == 365
+    assert frame["date"].n_unique() == 364
     assert frame["p_late"].is_between(0, 1, closed="none").all()
     is_early = pl.col("date") <= datasets.FLIGHTS_FITTED_UNTIL
     early, later = (

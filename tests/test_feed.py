@@ -106,6 +106,10 @@ def last_value():
         ),
         (lambda f: since(f, 280, "x0", last_value()), ("x0", "frozen", "BROKEN")),
         (lambda f: since(f, 295, "x0", 0), ("x0", "frozen", "BROKEN")),
+        (lambda f: since(f, 297, "x0", None), ("x0", "missing_jump", "BROKEN")),
+        (lambda f: since(f, 299, "x0", None), ("x0", "missing_jump", "WATCH")),
+        (lambda f: since(f, 290, "x0", pl.col("x0") * 100), ("x0", "unit_change", "BROKEN")),
+        (lambda f: since(f, 290, "x0", pl.col("x0") / 100), ("x0", "unit_change", "BROKEN")),
         (lambda f: since(f, 237, "entity", None), ("entity", "all_missing", "BROKEN")),
         (lambda f: since(f, 299, "day", None), ("day", "missing_jump", "WATCH")),
     ],
@@ -124,12 +128,13 @@ def test_a_fault_over_time_is_found(damage, expected):
         lambda f: f.filter((day(299) > DAY) | (pl.col("entity") < 4)),
         lambda f: f.filter((day(250) > DAY) | (pl.col("entity") < 18)),
         lambda f: since(f, 285, "x0", pl.col("x0") * 3 - 4),
+        lambda f: since(f, 285, "x0", pl.col("x0") + 40),
         lambda f: since(
             f.with_columns(x0=pl.when(DAY.dt.day() % 4 == 0).then("x0").otherwise(0)), 286, "x0", 0
         ),
         lambda f: f.with_columns(x0=pl.col("x0").first().over("entity")),
     ],
-    ids=["holiday", "storm", "unfinished day", "leavers", "crash", "dry spell", "static"],
+    ids=["holiday", "storm", "unfinished day", "leavers", "crash", "leap", "dry spell", "static"],
 )
 def test_an_ordinary_event_is_no_fault(event):
     assert not monitor(event(panel()), **PANEL).findings

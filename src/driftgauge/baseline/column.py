@@ -35,7 +35,7 @@ class Habits(Struct, frozen=True):
     signal_mean: Array
     signal_variance: Array  # of one row
     missing: Noise
-    repeat_share: float  # of the rows that follow one of the same entity
+    repeat_share: float  # of the rows that follow one of the same entity; 1 if none does
     # The longest runs of periods that were constant, stale, and without any value.
     longest_constant: int
     longest_stale: int
@@ -113,10 +113,8 @@ def constant_periods(tally: Tally) -> Array:
 
 
 def stale_periods(tally: Tally) -> Array:
-    """Whether each period repeats its entities' last values. One that cannot tell follows suit."""
-    tells = tally.followed > 0
-    latest = np.maximum.accumulate(np.where(tells, np.arange(len(tells)), 0))
-    return np.asarray((tells & (tally.repeats >= STALE_SHARE * tally.followed))[latest])
+    """For each period that has entities to follow, whether they repeat their last values."""
+    return (tally.repeats >= STALE_SHARE * tally.followed)[tally.followed > 0]
 
 
 def _habits(tally: Tally, others: Sequence[Tally], bins: Bins, percentiles: Array) -> Habits:
@@ -150,7 +148,7 @@ def _habits(tally: Tally, others: Sequence[Tally], bins: Bins, percentiles: Arra
         signal_mean=mean,
         signal_variance=variance,
         missing=Noise.learn(gaps, len(tally.rows)),
-        repeat_share=float(tally.repeats.sum() / max(tally.followed.sum(), 1)),
+        repeat_share=float((tally.repeats.sum() + 1) / (tally.followed.sum() + 1)),
         longest_constant=max(len(longest_run(constant_periods(piece))) for piece in tallies),
         longest_stale=max(len(longest_run(stale_periods(piece))) for piece in tallies),
         longest_absent=max(len(longest_run(~has)) for _, _, has in filled),

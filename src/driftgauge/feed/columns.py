@@ -7,6 +7,13 @@ import polars as pl
 from driftgauge.baseline.column import ColumnBaseline
 from driftgauge.feed.frozen import frozen
 from driftgauge.feed.numbers import placeholder, unit_change
+from driftgauge.feed.recent import (
+    EXPECTED_VALUES,
+    FAR_LONGER,
+    changed_unit,
+    gone_missing,
+    is_sparse,
+)
 from driftgauge.result import Finding, Status
 from driftgauge.sources.names import fold
 from driftgauge.summary.columns import ColumnSummary
@@ -17,8 +24,6 @@ from driftgauge.wording import percent, plural, quoted
 MISSING_JUMP = 0.25
 # A jump is ordinary if the reference makes it with this chance.
 SWING_RISK = 0.05
-# A column is only called empty if the reference leads one to expect this many values.
-EXPECTED_VALUES = 10
 # From this share of the rows, stray text and respelt levels are BROKEN and not WATCH.
 BROKEN_SHARE = 0.05
 # From this share, cells of another kind mean that the column's type has changed.
@@ -58,14 +63,19 @@ def _faults(
         if not may_lag and (fault := _all_missing(baseline, window)):
             yield "all_missing", fault
         return
-    rules: dict[str, Rule] = {} if may_lag else {"missing_jump": _missing_jump}
-    rules["frozen"] = frozen
+    # Of a problem's rules, the first that finds a fault speaks.
+    rules: dict[str, list[Rule]] = (
+        {} if may_lag else {"missing_jump": [_missing_jump, gone_missing]}
+    )
+    rules["frozen"] = [frozen]
     if baseline.column.numeric:
-        rules |= {"stray_text": _stray_text, "unit_change": unit_change, "placeholder": placeholder}
+        rules["stray_text"] = [_stray_text]
+        rules["unit_change"] = [unit_change, changed_unit]
+        rules["placeholder"] = [placeholder]
     else:
-        rules["respelt_levels"] = _respelt_levels
-    for problem, rule in rules.items():
-        if fault := rule(baseline, window):
+        rules["respelt_levels"] = [_respelt_levels]
+    for problem, tests in rules.items():
+        if fault := next(filter(None, (test(baseline, window) for test in tests)), None):
             yield problem, fault
 
 
@@ -100,8 +110,10 @@ def _gap_has_precedent(baseline: ColumnBaseline, window: ColumnSummary) -> bool:
     """Whether a sparse column has been empty for about as long as this whole window before."""
     if not (baseline.habits and window.tally):
         return False
-    sparse = baseline.values.present < baseline.values.rows / 2
-    return sparse and len(window.tally.rows) <= 3 * baseline.habits.longest_absent
+    return (
+        is_sparse(baseline)
+        and len(window.tally.rows) <= FAR_LONGER * baseline.habits.longest_absent
+    )
 
 
 def _missing_jump(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | None:

@@ -3,14 +3,13 @@
 from driftgauge.arrays import Array
 from driftgauge.baseline.column import ColumnBaseline, constant_periods, stale_periods
 from driftgauge.feed.numbers import is_coded
+from driftgauge.feed.recent import FAR_LONGER
 from driftgauge.result import Status
 from driftgauge.stats.runs import final_run, longest_run
 from driftgauge.summary.columns import ColumnSummary
 from driftgauge.summary.numbers import Numbers
 from driftgauge.wording import plural, quoted
 
-# A run is far longer than ever at this multiple of the reference's longest.
-FAR_LONGER = 3
 # A column that mostly rests at one value, such as rainfall, needs a much longer one.
 RESTING_SHARE = 0.5
 FAR_LONGER_AT_REST = 12
@@ -31,22 +30,29 @@ def frozen(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str
             return "BROKEN", f"is {only} in every row, and it varies in the reference"
         return None
     resting = baseline.top_share > RESTING_SHARE or is_coded(baseline)
-    tests = {"is constant": (constant_periods(tally), habits.longest_constant, resting)}
+    tests = {
+        "is constant": (constant_periods(tally), tally.present, habits.longest_constant, resting)
+    }
     if habits.repeat_share < STATIC_SHARE:
         sticky = resting or habits.repeat_share > RESTING_SHARE
-        stale = stale_periods(tally), habits.longest_stale, sticky
+        stale = (
+            stale_periods(tally),
+            tally.followed[tally.followed > 0],
+            habits.longest_stale,
+            sticky,
+        )
         tests["repeats each entity's last value"] = stale
-    for fault, (holds, precedent, rests) in tests.items():
+    for fault, (holds, rows, precedent, rests) in tests.items():
         # A reference that holds only a few runs does not show how long one can be.
         if not holds.any() or 4 * precedent > habits.signals.periods:
             continue
         factor = FAR_LONGER_AT_REST if rests else FAR_LONGER
         run = _unprecedented_run(holds, factor * precedent, precedent == 0 and _must_vary(baseline))
-        if tally.counts[run.start : run.stop].sum() >= FEWEST_ROWS:
+        if rows[run.start : run.stop].sum() >= FEWEST_ROWS:
             ever = f"for {plural(precedent + 1, 'period')} at most" if precedent else "never"
             return "BROKEN", (
                 f"{f'is constant at {only}' if only else fault} for "
-                f"{plural(min(len(run) + 1, len(holds)), 'period')}; in the reference, {ever}"
+                f"{plural(min(len(run) + 1, len(tally.rows)), 'period')}; in the reference, {ever}"
             )
     return None
 

@@ -8,6 +8,7 @@ from driftgauge.arrays import Array
 from driftgauge.baseline.noise import STRETCHES
 from driftgauge.baseline.table import HALVED, Calendar, TableBaseline, Volume
 from driftgauge.feed.columns import MISSING_JUMP
+from driftgauge.feed.recent import FAR_LONGER
 from driftgauge.options import Options
 from driftgauge.result import Finding, Status
 from driftgauge.sources.axis import Axis
@@ -109,7 +110,7 @@ def _loss(name: str, volume: Volume, counts: Array, axis: Axis, span: range) -> 
     lost = beyond_chance and mean < SMALLER_LOSS * min(volume.usual, 1.1 * lowest)
     if lost and mean <= HALVED * volume.usual:
         return finding("BROKEN", whole)
-    halved, ordinary = counts <= HALVED * volume.usual, 3 * volume.longest_halved
+    halved, ordinary = counts <= HALVED * volume.usual, FAR_LONGER * volume.longest_halved
     if len(final := final_run(halved)) >= ordinary + LASTING_ONGOING:
         return finding("BROKEN", final)
     if len(longest := longest_run(halved)) >= ordinary + LASTING:
