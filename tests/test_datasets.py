@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from driftgauge import datasets
 from driftgauge.datasets import simulated
-from driftgauge.options import resolve
+from driftgauge.settings import resolve
 
 
 @pytest.mark.parametrize("demo", datasets.DEMOS.values(), ids=datasets.DEMOS)

@@ -9,7 +9,7 @@ from driftgauge.baseline.snapshot import Snapshot, take_snapshot
 from driftgauge.errors import InputError, UnreadableError
 from driftgauge.explain.responses import broken_feed
 from driftgauge.feed.table import check_size
-from driftgauge.options import Options, resolve
+from driftgauge.options import Options
 from driftgauge.outputs.save import check_destinations, write_outputs
 from driftgauge.pipeline.handover import check_row_files, hand_over, write_study_weights
 from driftgauge.pipeline.prepare import layout_of, prepare_compare, prepare_monitor
@@ -17,6 +17,7 @@ from driftgauge.pipeline.run import run
 from driftgauge.pipeline.study import Study
 from driftgauge.report import Report
 from driftgauge.result import Finding
+from driftgauge.settings import resolve
 from driftgauge.sources.names import bind
 from driftgauge.sources.opening import Source
 

@@ -5,15 +5,16 @@ import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any
 
 import typer
 
 import driftgauge as dg
 from driftgauge.atomic import refuse_overwriting
 from driftgauge.errors import InputError, nearest
-from driftgauge.options import DECLARED, Declared, flag, resolve
+from driftgauge.options import DECLARED, Declared, flag
 from driftgauge.result import SEVERITY
+from driftgauge.settings import resolve
 
 EXIT_USAGE, EXIT_FLAGGED, EXIT_BROKEN = 2, 3, 4
 DEMO_FOLDER = "driftgauge-demo"
@@ -42,17 +43,12 @@ def _command(function: Callable[..., None]) -> Callable[..., None]:
 
 def _parameter(name: str, option: Declared) -> inspect.Parameter:
     # The command line passes text on: the options themselves convert and check it.
-    kinds = (option.type, *get_args(option.type))
-    choices = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
-    text = f"{option.text} One of: {', '.join(choices)}." if choices else option.text
-    if option.default and option.type is not bool:
-        text += f" Default: {option.default}."
     metavar = "A,B" if option.is_list else "VALUE"
     names = f"{flag(name)}/{flag(f'no_{name}')}" if option.type is bool else flag(name)
     kind = (
         bool | None if option.type is bool else list[str] | None if option.is_list else str | None
     )
-    about = typer.Option(names, help=text, metavar=metavar, rich_help_panel=option.group)
+    about = typer.Option(names, help=option.help, metavar=metavar, rich_help_panel=option.group)
     return _keyword(name, kind, about)
 
 

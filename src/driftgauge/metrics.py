@@ -11,7 +11,7 @@ import polars as pl
 
 from driftgauge.arrays import Array
 from driftgauge.errors import InputError
-from driftgauge.options import resolve
+from driftgauge.settings import resolve
 from driftgauge.sources.cells import Column
 from driftgauge.sources.kinds import kind_of
 from driftgauge.sources.load import load

@@ -1,17 +1,9 @@
 """Every option and its default, declared once for Python, the command and the config file."""
 
-import os
-import tomllib
-from collections.abc import Mapping
-from datetime import date
-from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Meta
-
-from driftgauge import limits
-from driftgauge.errors import InputError, nearest
 
 Task = Literal["ranking", "regression", "binary", "multiclass"]
 Names = tuple[str, ...]
@@ -114,7 +106,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
     min_rows: Annotated[Count, _about("Judging", "The fewest rows that a side may have.")] = 100
     explain: Annotated[
-        bool, _about("Judging", "Fit the models that say why.", (*JUDGING, "demo"))
+        bool,
+        _about(
+            "Judging", "Fit the models that say why. --no-explain skips them.", (*JUDGING, "demo")
+        ),
     ] = True
     sample: Annotated[
         Count | None,
@@ -224,6 +219,17 @@ class Declared(msgspec.Struct, frozen=True):
     commands: Names
 
     @property
+    def choices(self) -> list[str]:
+        kinds = (self.type, *get_args(self.type))
+        return [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
+
+    @property
+    def help(self) -> str:
+        choices = f" One of: {', '.join(self.choices)}." if self.choices else ""
+        stated = self.default and self.type is not bool
+        return self.text + choices + (f" Default: {self.default}." if stated else "")
+
+    @property
     def is_list(self) -> bool:
         return Names in (self.type, *get_args(self.type))
 
@@ -235,95 +241,8 @@ def _declared(field: msgspec.structs.FieldInfo) -> Declared:
 
 
 DECLARED = {field.name: _declared(field) for field in msgspec.structs.fields(Options)}
-_COLUMN_BOUNDS = [
-    name for name in DECLARED if name.startswith(("psi", "signif", "missing_rate", "out_of_range"))
-]
 
 
 def flag(name: str) -> str:
     """An option's name on the command line."""
     return "--" + name.replace("_", "-")
-
-
-def resolve(
-    command: str, given: Mapping[str, Any], remembered: Mapping[str, Any] | None = None
-) -> Options:
-    """Validate a call's options, laid over its config file and what its source remembers."""
-    given = {name: value for name, value in given.items() if value is not None}
-    config = _read_config(Path(given.pop("config"))) if "config" in given else {}
-    for name in (*config, *given):
-        if name not in DECLARED:
-            raise InputError(f"There is no option {name!r}. {nearest(name, DECLARED)}")
-    for name in given:
-        if command not in DECLARED[name].commands:
-            raise InputError(f"{flag(name)} is not an option of {command}.")
-    # One config file can serve several commands: each takes what applies to it.
-    config = {name: value for name, value in config.items() if command in DECLARED[name].commands}
-    chosen = {**(remembered or {}), **config, **given}
-    options = Options(**{name: _validated(name, value) for name, value in chosen.items()})
-    _check_bounds(options)
-    return options
-
-
-def _read_config(path: Path) -> dict[str, Any]:
-    try:
-        size = path.stat().st_size
-        limits.enforce(size, limits.CONFIG_BYTES, f"bytes in {path}", "Is it the right file?")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeError, RecursionError, tomllib.TOMLDecodeError) as error:
-        raise InputError(f"Cannot read the config file {path} as UTF-8 TOML: {error}") from error
-
-
-def _validated(name: str, value: Any) -> Any:
-    declared = DECLARED[name]
-    try:
-        return msgspec.convert(_as_declared(name, value), declared.type, strict=False)
-    except msgspec.ValidationError as error:
-        kinds = (declared.type, *get_args(declared.type))
-        choices = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
-        hint = nearest(str(value), choices) if choices else ""
-        raise InputError(f"{flag(name)}: {error}. {hint}".strip()) from None
-
-
-def _as_declared(name: str, value: Any) -> Any:
-    """Turn the other natural spellings of a value into the declared one."""
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, date) or name == "positive":
-        return str(value).lower() if isinstance(value, bool) else str(value)
-    if name == "reference" and isinstance(value, list | tuple):
-        return "..".join(map(str, value))
-    if not isinstance(value, str):
-        return value
-    if name == "notify":  # a URL may hold commas
-        return value.split()
-    if DECLARED[name].is_list:
-        return [part.strip() for part in value.split(",") if part.strip()]
-    if name == "bounds":
-        return _parse_bounds(value)
-    if name in ("window", "outcome_delay") and value.isdecimal() and len(value) < 19:
-        return int(value)
-    return value
-
-
-def _parse_bounds(text: str) -> dict[str, dict[str, str]]:
-    bounds: dict[str, dict[str, str]] = {}
-    for setting in text.split(","):
-        target, _, number = setting.rpartition("=")
-        column, _, bound = target.strip().rpartition(".")
-        if not column:
-            raise InputError(f"--bounds: write {setting!r} like income.psi_alert=0.5.")
-        bounds.setdefault(column, {})[bound] = number.strip()
-    return bounds
-
-
-def _check_bounds(options: Options) -> None:
-    for column, overrides in options.bounds.items():
-        for name in overrides:
-            if name not in _COLUMN_BOUNDS:
-                raise InputError(
-                    f"--bounds: {name!r} is not a bound of {column!r}. "
-                    + nearest(name, _COLUMN_BOUNDS)
-                )

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 from outputs import cases
 
-from driftgauge.options import resolve
 from driftgauge.outputs import grid, page, sections
 from driftgauge.outputs.columns import shown_bins
 from driftgauge.result import Histogram
+from driftgauge.settings import resolve
 
 
 @pytest.mark.parametrize(("features", "most"), [(20, 400_000), (500, 2_000_000)])

@@ -23,9 +23,10 @@ from driftgauge.baseline.performance import PerformanceBaseline
 from driftgauge.baseline.reference import RowsReference
 from driftgauge.baseline.table import TableBaseline
 from driftgauge.errors import InputError
-from driftgauge.options import Options, flag, resolve
+from driftgauge.options import Options, flag
 from driftgauge.progress import track
 from driftgauge.result import Window
+from driftgauge.settings import resolve
 from driftgauge.sources.cells import Column
 from driftgauge.sources.layout import Layout, Model
 from driftgauge.sources.table import MemoryTable

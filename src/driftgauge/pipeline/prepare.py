@@ -8,9 +8,10 @@ from msgspec import structs
 from driftgauge.baseline.reference import RowsReference
 from driftgauge.baseline.snapshot import Snapshot, is_snapshot, load_snapshot
 from driftgauge.errors import InputError
-from driftgauge.options import Options, resolve
+from driftgauge.options import Options
 from driftgauge.pipeline.study import Study
 from driftgauge.result import Finding
+from driftgauge.settings import resolve
 from driftgauge.sources.axis import Axis
 from driftgauge.sources.case_study import is_case_study, read_case_study
 from driftgauge.sources.late import LateOutcomes

@@ -3,9 +3,9 @@
 from typing import Any
 
 from driftgauge.errors import InputError
-from driftgauge.options import resolve
 from driftgauge.outputs.save import write_outputs
 from driftgauge.record.history import History, read_history
+from driftgauge.settings import resolve
 
 
 def history(store: Any = None, **options: Any) -> History:

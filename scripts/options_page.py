@@ -1,0 +1,26 @@
+"""Rewrite the option tables in docs/options.md from the options' declarations."""
+
+from pathlib import Path
+
+from driftgauge.options import DECLARED, GROUPS, flag
+
+PAGE = Path(__file__).parents[1] / "docs" / "options.md"
+START, END = "<!-- Written by scripts/options_page.py -->\n", "<!-- End -->\n"
+
+
+def tables():
+    lines = []
+    for group in GROUPS:
+        lines += [f"\n### {group}\n", "| Option | Meaning | Commands |", "|---|---|---|"]
+        lines += [
+            f"| `{flag(name)}` | {option.help} | {', '.join(option.commands)} |"
+            for name, option in DECLARED.items()
+            if option.group == group
+        ]
+    return "\n".join(lines) + "\n\n"
+
+
+if __name__ == "__main__":
+    text = PAGE.read_text(encoding="utf-8")
+    before, after = text.partition(START)[0], text.partition(END)[2]
+    PAGE.write_text(before + START + tables() + END + after, encoding="utf-8")
