@@ -12,6 +12,7 @@ from driftgauge.explain.encode import encode
 from driftgauge.explain.folds import Folds, fewest_on_a_side, groups_of
 from driftgauge.explain.ranks import auc, auc_terms
 from driftgauge.explain.separation import Adversarial, Importance
+from driftgauge.explain.threads import one_thread
 from driftgauge.explain.variables import Variable, fingerprints, records, spread
 from driftgauge.explain.weights import calibrate, weigh
 from driftgauge.options import Options
@@ -30,6 +31,7 @@ INTERVAL_ERRORS = 1.96 * 2**0.5
 CALIBRATED_FEATURES = 30
 
 
+@one_thread
 def validate(train: pl.DataFrame, test: pl.DataFrame, options: Options) -> Adversarial:
     """Tell two tables apart, name the split artefacts, and weigh the training rows."""
     for name, frame in (("training", train), ("test", test)):

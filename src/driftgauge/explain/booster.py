@@ -20,7 +20,8 @@ from driftgauge.explain.variables import Variable, balanced, scramble
 # From this many rows, two quick fits take the place of five careful ones.
 LARGE = 60_000
 CAREFUL = {"learning_rate": 0.1, "max_iter": 200, "n_iter_no_change": 10, "max_bins": 255}
-QUICK = {"learning_rate": 0.25, "max_iter": 100, "n_iter_no_change": 3, "max_bins": 63, "tol": 5e-4}
+QUICK = {"learning_rate": 0.3, "max_iter": 100, "n_iter_no_change": 3, "max_bins": 63, "tol": 5e-4}
+QUICK |= {"max_leaf_nodes": 16}
 # A fit sees at most this many rows of a side, and this many for each row of the smaller side.
 MOST_ROWS, MOST_IMBALANCE = 50_000, 10
 # Under this many rows on a side, none can be spared to decide when to stop.
@@ -28,7 +29,7 @@ FEWEST_TO_STOP_EARLY, FEW_TREES = 100, 30
 # A feature with more levels is replaced by each level's log-odds, learnt on other rows.
 MOST_LEVELS, INNER_FOLDS = 60, 4
 # Importance is measured on this many held-out rows of each side, over all folds.
-SHUFFLED_ROWS = 3_000
+SHUFFLED_ROWS = 2_500
 CHUNK_CELLS = 4_000_000
 
 
@@ -46,7 +47,7 @@ def fold_count(later: Array) -> int:
 def boost(features: Sequence[Variable], folds: Folds) -> Boosted:
     """Fit one classifier for each fold."""
     splits = list(folds.splits())
-    controller = ThreadpoolController()
+    controller = ThreadpoolController().select(user_api="openmp")
     threads = max((pool["num_threads"] for pool in controller.info()), default=os.cpu_count() or 1)
 
     def run(split: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -109,7 +110,6 @@ class _Model:
         self.trees = HistGradientBoostingClassifier(
             **(settings if stops_early else settings | {"max_iter": FEW_TREES}),
             early_stopping=stops_early,
-            max_leaf_nodes=31,
             min_samples_leaf=max(min(len(rows) // 10, 20), len(rows) // 400, 2),
             l2_regularization=2.0,
             categorical_features=native or None,

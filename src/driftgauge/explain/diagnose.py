@@ -7,6 +7,7 @@ from driftgauge.explain.flags import Flags
 from driftgauge.explain.inquiry import Inquiry
 from driftgauge.explain.responses import RESPONSES, broken_feed, correct_the_prior, retrain
 from driftgauge.explain.sides import Sides
+from driftgauge.explain.threads import one_thread
 from driftgauge.report import Report
 from driftgauge.result import Cause, Decomposition, Diagnosis, Driver
 from driftgauge.sources.layout import Layout
@@ -16,6 +17,7 @@ UNFLAGGED = "The status is OK, since no check is past its bound, but a closer lo
 MOST_DRIVERS = 10
 
 
+@one_thread
 def diagnose(report: Report, layout: Layout, sides: Sides | None) -> Diagnosis:
     """Name the cause. Without `sides` nothing is fitted, and only the report's rows speak."""
     if broken := [finding for finding in report.findings if finding.status == "BROKEN"]:

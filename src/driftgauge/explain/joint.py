@@ -11,6 +11,7 @@ from driftgauge.baseline.noise import Noise, residuals
 from driftgauge.explain.ranks import midranks
 from driftgauge.explain.sample import Sample, draw
 from driftgauge.explain.sides import Sides
+from driftgauge.explain.threads import one_thread
 from driftgauge.explain.variables import Variable
 from driftgauge.judge.budget import risk
 from driftgauge.judge.onset import find_onset
@@ -36,6 +37,7 @@ class _Term(NamedTuple):
     values: Array  # standardised within each side
 
 
+@one_thread
 def joint_check(
     sides: Sides,
     columns: list[Column],

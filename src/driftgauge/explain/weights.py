@@ -12,7 +12,7 @@ from driftgauge.explain.ranks import normal_scores
 from driftgauge.explain.variables import Variable, balanced
 from driftgauge.wording import percent
 
-CALIBRATION_ROWS = 15_000
+CALIBRATION_ROWS = 10_000
 # Plain terms join the calibration when their gap is this many standard errors; at most so many.
 CLEAR_GAP, MOST_TERMS, MOST_LEVELS = 3.3, 30, 12
 # Keeps rows in the classifier's order where the calibration finds nothing in it.
