@@ -144,3 +144,17 @@ def test_onsets_and_their_shapes(shape, course, tolerance):
     assert np.mean([onset.shape == shape for onset in onsets]) >= 0.85
     assert np.median([abs(onset.at - 120) for onset in onsets]) <= tolerance
     assert np.mean([onset.earliest <= 120 <= onset.latest for onset in onsets]) >= 0.8
+
+
+def test_rows_just_out_of_range_cannot_excuse_themselves():
+    frame = panel(entities=50, phi=0).with_columns(pl.col("x0").exp())
+    flipped = since(frame, 237, "x0", pl.col("x0") * (1 - 2 * (pl.col("entity") < 10)))
+    quiet, found = (row(monitor(f, **PANEL), "x0", "out_of_range") for f in (frame, flipped))
+    assert (found.status, found.alert <= quiet.alert) == ("ALERT", True)
+
+
+def test_a_recent_step_outranks_an_old_season():
+    periods = np.arange(300)
+    series = 4 * np.sin(periods / 110) + 6 * (periods >= 280)
+    series += simulate.persistent(np.random.default_rng(0), 300, 0.5) / 2
+    assert find_onset(series, np.ones(300), 40, int).at == 280

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -31,9 +32,8 @@ def files(tmp_path, monkeypatch):
 def run(monkeypatch, capsys):
     def run(line):
         monkeypatch.setattr(sys, "argv", ["driftgauge", *line.split()])
-        monkeypatch.setattr(signal, "signal", lambda *arguments: None)
         with pytest.raises(SystemExit) as stop:
-            cli.main()
+            cli.run()
         return stop.value.code, *capsys.readouterr()
 
     return run
@@ -76,6 +76,10 @@ def test_json_to_standard_output_is_only_json_and_equals_pythons(run):
         ("compare train.parquet same.csv --config none.toml", "none.toml"),
         ("adversarial train.parquet same.csv --validation train.parquet", "would overwrite"),
         ("snapshot train.parquet -o train.parquet", "would overwrite"),
+        ("compare train.parquet s*.csv --weights same.csv", "would overwrite"),
+        ("compare train.parquet same.csv --json a --html a", "would overwrite"),
+        ("history --store h.db --json h.db", "would overwrite"),
+        ("compare same.csv a.snapshot", "first"),
         ("monitor train.parquet", "--time"),
         ("history", "--store"),
         ("demo flight", "Did you mean 'flights'?"),
@@ -165,7 +169,7 @@ def test_a_closed_pipe_leaves_no_traceback():
 def test_an_interrupt_leaves_no_traceback_and_no_half_written_file(tmp_path, how):
     stall = (
         "import os, signal, time; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "os.fsync = lambda _: time.sleep(60); import driftgauge.__main__"
+        "os.fsync = lambda _: time.sleep(60); from driftgauge.__main__ import main; main()"
     )
     line = [sys.executable, "-c", stall, "snapshot", "train.parquet", "-o", "out/a.snapshot"]
     with subprocess.Popen(line, stderr=subprocess.PIPE) as process:
@@ -174,3 +178,24 @@ def test_an_interrupt_leaves_no_traceback_and_no_half_written_file(tmp_path, how
         process.send_signal(how)
         assert b"Traceback" not in process.stderr.read()
     assert (process.returncode, list(tmp_path.glob("out/*"))) == (130, [])
+
+
+def test_validation_rows_stay_text_in_a_spreadsheet():
+    table = plain(0).with_columns(
+        pl.lit("=1+1").alias("@note"), wait=pl.duration(seconds=2), n=pl.lit("-5")
+    )
+    dg.adversarial(table, table, validation="v.csv")
+    header, first = Path("v.csv").read_text().splitlines()[:2]
+    assert header.endswith("'@note,wait,n")
+    assert first.endswith("'=1+1,2.0,-5")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["t,x\nsoon,1\n", "t,x,x\n2020-01-01,1,2\n", "t,x\n", "x\n1\n", 't,x\n2020-01-01,"1,5"\n'],
+)
+def test_a_scheduled_run_stores_any_bad_file_as_a_broken_feed(run, text):
+    dg.snapshot(plain(0).select("x", t=pl.date(2019, 1, 1)), time="t").save("a.snapshot")
+    Path("bad.csv").write_text(text)
+    assert run("monitor bad.csv --snapshot a.snapshot --store h.db")[0] == 4
+    assert dg.history("h.db").runs["status"].to_list() == ["BROKEN"]

@@ -42,6 +42,10 @@ def test_a_bound_for_one_column_leaves_the_general_one_to_the_others(bounds):
     assert [row(report, name).alert for name in ("x", "size", "colour")] == [9, 0.3, 0.3]
 
 
+def test_a_watch_bound_that_is_set_lifts_the_test_clause():
+    assert compare(*shifted(0.3), policy="fixed", bounds="x.psi_watch=0.2").status == "OK"
+
+
 def test_drift_outside_the_key_features_is_watch_at_most():
     before, now = shifted(1)
     assert compare(before, now, key=["x"]).status == "ALERT"

@@ -27,6 +27,7 @@ def first(rows, value, column):
         (SIZE * 10, ("size", "unit_change", "BROKEN")),
         (X / 1000, ("x", "unit_change", "BROKEN")),
         (first(12, -999, SIZE), ("size", "placeholder", "BROKEN")),
+        (first(40, 999 + ROW % 2 * 9000, SIZE), ("size", "placeholder", "BROKEN")),
         (first(50, 40, X), ("x", "placeholder", "BROKEN")),
         (first(3, pl.lit("oops"), X.cast(pl.String)), ("x", "stray_text", "WATCH")),
         (first(60, pl.lit("oops"), X.cast(pl.String)), ("x", "stray_text", "BROKEN")),
@@ -63,7 +64,7 @@ def test_a_small_side_is_broken_and_nothing_is_ok(rows, problem, order):
     assert "OK" not in report.checks["status"]
 
 
-@pytest.mark.parametrize("change", [X * 4, X + 30, SIZE * 3, first(1, 1e9, X)])
+@pytest.mark.parametrize("change", [X * 4, X + 30, SIZE + 20_000, SIZE * 3, first(1, 1e9, X)])
 def test_a_crash_or_an_outlier_is_no_fault(change):
     assert not compare(plain(0), plain(1).with_columns(change)).findings
 
@@ -106,6 +107,10 @@ def last_value():
         ),
         (lambda f: since(f, 280, "x0", last_value()), ("x0", "frozen", "BROKEN")),
         (lambda f: since(f, 295, "x0", 0), ("x0", "frozen", "BROKEN")),
+        (
+            lambda f: f.filter((day(298) > DAY) | (pl.col("entity") < 2)),
+            (None, "coverage", "WATCH"),
+        ),
         (lambda f: since(f, 297, "x0", None), ("x0", "missing_jump", "BROKEN")),
         (lambda f: since(f, 299, "x0", None), ("x0", "missing_jump", "WATCH")),
         (lambda f: since(f, 290, "x0", pl.col("x0") * 100), ("x0", "unit_change", "BROKEN")),
@@ -162,3 +167,22 @@ def test_outcomes_are_overdue_past_their_delay(absent, delay, expected):
     frame = since(panel(), 300 - absent, "x2", None)
     report = monitor(frame, score="x1", outcome="x2", window=20, outcome_delay=delay, **PANEL)
     assert problems(report) == ({("x2", "outcomes_overdue", expected)} if expected else set())
+
+
+@pytest.mark.parametrize(("periods", "status"), [(1, "WATCH"), (2, "BROKEN")])
+def test_a_column_that_has_just_died(periods, status):
+    report = monitor(since(panel(entities=50), 300 - periods, "x0", 0), score="x0", **PANEL)
+    assert problems(report) == {("x0", "frozen", status)}
+
+
+@pytest.mark.parametrize(
+    "lost", [DAY == 202310, (DAY >= 202311) & (pl.col("entity") > 20)], ids=["absent", "gutted"]
+)
+def test_no_holiday_excuses_a_month(lost):
+    month = DAY.rank("dense") - 1
+    frame = panel(periods=36, entities=200).with_columns(
+        day=202101 + month // 12 * 100 + month % 12
+    )
+    options = {"reference": "202101..202212", "window": "6mo", **PANEL}
+    assert not monitor(frame, **options).findings
+    assert problems(monitor(frame.filter(~lost), **options)) == {(None, "coverage", "BROKEN")}

@@ -106,10 +106,16 @@ def test_feed_faults_are_found_across_chunks(drifting):
     assert problems(monitor(stale.lazy(), **PANEL)) == {("x0", "frozen", "BROKEN")}
 
 
+def test_a_frozen_feed_is_found_where_a_period_fills_a_chunk():
+    frame = panel(periods=24, entities=14_000, features=1)
+    stale = since(frame, 16, "x0", pl.col("x0").last().over("entity"))
+    assert problems(monitor(stale.lazy(), **PANEL)) == {("x0", "frozen", "BROKEN")}
+
+
 def test_the_explanation_and_segments_use_a_sample(drifting):
     report = dg.monitor(drifting.lazy(), by="x1", **PANEL)
     assert report.diagnosis.cause == "covariate_shift"
-    assert row(report, "x0", segment="level_1").status == "ALERT"
+    assert row(report, "x0", "level", "level_1").status == "ALERT"
 
 
 def test_monitor_on_spark(spark, drifting):

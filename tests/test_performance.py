@@ -151,3 +151,32 @@ def test_conflicting_late_outcomes_are_refused(tmp_path):
     frame.select("day", "outcome").write_parquet(tmp_path / "late.parquet")
     with pytest.raises(dg.InputError, match="different outcomes"):
         compare(frame, frame, time="day", outcomes=tmp_path / "late.parquet", **ROLES)
+
+
+@pytest.mark.parametrize("lag", [20, 33, 70])
+def test_a_decay_shows_however_far_the_outcomes_lag(lag):
+    frame = ranked(np.repeat([0.3, -0.3], [370 - lag, 30 + lag]), 400)
+    report = monitor(since(frame, 400 - lag, "outcome", None), outcome_delay=lag, **PANEL, **ROLES)
+    found = row(report, "model", "ic")
+    assert (found.status, found.onset.at) == ("ALERT", str(day(370 - lag)))
+    assert report.timeline["start"].n_unique() == 5
+
+
+@pytest.mark.parametrize("months", [6, 36])
+def test_a_fall_to_a_coin_flip_alerts_on_a_short_history(months):
+    parts = [
+        classified(n, 3000, 1 if n < months - 1 else 99).with_columns(t=n) for n in range(months)
+    ]
+    assert monitor(pl.concat(parts), time="t", window=1, **ROLES).status == "ALERT"
+
+
+def test_a_late_outcome_that_is_missing_erases_nothing(tmp_path):
+    table = classified(0).with_columns(
+        n=pl.format("0{}", pl.int_range(800) % 400)
+        + pl.int_range(800).floordiv(400).cast(pl.String)
+    )
+    table.select("n", outcome=pl.when(pl.int_range(800) % 2 == 0).then("outcome")).write_csv(
+        tmp_path / "late.csv", null_value="NA"
+    )
+    joined = compare(table, table, id="n", outcomes=tmp_path / "late.csv", **ROLES)
+    assert values(joined) == values(compare(table, table, id="n", **ROLES))

@@ -157,3 +157,19 @@ def test_format_1_still_opens_whole():
     before, now = halves(frame, 100)
     assert_alike(compare(before, now, **ROLES), compare(FORMAT_1, now), before)
     assert dg.load_snapshot(FORMAT_1).rows()[0].axis.rows.sum() == 200
+
+
+def test_columns_that_name_entities_are_ids_too():
+    frame = panel(entities=40).with_columns(
+        mail=pl.format("{}@example.org", "entity"),
+        account=10**14 + pl.int_range(12_000).hash() % 10**14,
+    )
+    assert dg.snapshot(frame, **PANEL).layout.unjudged == {"mail": "id-like", "account": "id-like"}
+
+
+def test_levels_that_were_not_kept_are_no_drift():
+    odds = 1 / np.arange(1, 5001)
+    draws = np.random.default_rng(0).choice(5000, (2, 30_000), p=odds / odds.sum())
+    before, now = (pl.DataFrame({"x": side}).select(pl.format("level {}", "x")) for side in draws)
+    found = row(compare(dg.snapshot(before), now), "x", "out_of_range")
+    assert (found.status, found.error_bound > 0) == ("OK", True)

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from driftgauge.atomic import refuse_overwriting
 from driftgauge.baseline.reference import RowsReference
 from driftgauge.baseline.snapshot import Snapshot, take_snapshot
 from driftgauge.errors import InputError, UnreadableError
 from driftgauge.explain.responses import broken_feed
 from driftgauge.feed.table import check_size
+from driftgauge.handover import hand_over, write_study_weights
 from driftgauge.options import Options
-from driftgauge.outputs.save import check_destinations, write_outputs
-from driftgauge.pipeline.handover import check_row_files, hand_over, write_study_weights
+from driftgauge.outputs.destinations import check_destinations
+from driftgauge.outputs.save import write_outputs
 from driftgauge.pipeline.prepare import layout_of, prepare_compare, prepare_monitor
 from driftgauge.pipeline.run import run
 from driftgauge.pipeline.study import Study
@@ -57,7 +57,7 @@ def adversarial(train: Any, test: Any, **options: Any) -> "Adversarial":
     from driftgauge.explain.adversarial import validate
 
     chosen = resolve("adversarial", options)
-    _check_outputs([train, test], chosen)
+    check_destinations(chosen, [train, test, options.get("config")])
     first = Source(train, chosen)
     second = Source(test, chosen, like=first.header)
     chosen = bind(chosen, first.header, second.header)
@@ -72,7 +72,7 @@ def _report(
     command: str, inputs: list[Any], given: Mapping[str, Any], prepare: Callable[..., Study]
 ) -> Report:
     options = resolve(command, {k: v for k, v in given.items() if not isinstance(v, Snapshot)})
-    _check_outputs(inputs, options)
+    check_destinations(options, [*inputs, given.get("config")])
     scheduled = options.store or options.notify
     study = None
     try:
@@ -90,13 +90,6 @@ def _report(
     if study and options.weights and report.status != "BROKEN":
         write_study_weights(study)
     return report
-
-
-def _check_outputs(inputs: list[Any], options: Options) -> None:
-    check_destinations(options)
-    check_row_files(options)
-    written = options.json, options.html, options.figure, options.weights, options.validation
-    refuse_overwriting([*inputs, options.snapshot, options.outcomes, options.store], written)
 
 
 def _unreadable(command: str, options: Options, message: str) -> Report:

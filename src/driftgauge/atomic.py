@@ -1,22 +1,13 @@
 """Writing a file whole or not at all."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
 from driftgauge.errors import InputError
-
-
-def refuse_overwriting(inputs: Iterable[object], outputs: Iterable[str | None]) -> None:
-    """Stop an output from replacing one of the run's own inputs."""
-    paths = (path for path in inputs if isinstance(path, str | os.PathLike))
-    read = {os.path.realpath(path) for path in paths}
-    for path in filter(None, outputs):
-        if os.path.realpath(path) in read:
-            raise InputError(f"Writing {path} would overwrite an input. Choose another name.")
 
 
 @contextmanager

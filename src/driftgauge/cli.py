@@ -1,7 +1,6 @@
 """The command: it parses, calls the public function, and prints."""
 
 import inspect
-import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -10,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 import driftgauge as dg
-from driftgauge.atomic import refuse_overwriting
 from driftgauge.errors import InputError, nearest
 from driftgauge.options import DECLARED, Declared, flag
+from driftgauge.outputs.destinations import refuse_overwriting
 from driftgauge.result import SEVERITY
 from driftgauge.settings import resolve
 
@@ -124,7 +123,7 @@ def snapshot(
     **options: Any,
 ) -> None:
     """Save a small stand-in for the training data."""
-    refuse_overwriting([data], [output])
+    refuse_overwriting([data, options["config"]], [output])
     taken = dg.snapshot(data, **_given(options))
     taken.save(output)
     print(f"Saved {len(taken.columns)} columns of {taken.window.rows:,} rows to {output}.")
@@ -163,11 +162,9 @@ def _root(
         raise typer.Exit
 
 
-def main() -> None:
-    # A scheduler's polite kill should tidy up, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def run() -> None:
     try:
         app()
-    except InputError as error:
+    except (InputError, OSError) as error:  # such as standard output on a full disk
         print(f"driftgauge: {error}", file=sys.stderr)
         sys.exit(EXIT_USAGE)

@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 
 class UnreadableError(InputError):
-    """A data file is missing or cannot be read. In a scheduled run, that is a broken feed."""
+    """Data is missing, or cannot be read as it is. In a scheduled run, that is a broken feed."""
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:

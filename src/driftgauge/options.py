@@ -121,7 +121,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     psi_watch: Annotated[Size, _bound("PSI from which a column is WATCH.")] = 0.10
     psi_alert: Annotated[Size, _bound("PSI from which a column is ALERT.")] = 0.25
-    psi_tested: Annotated[Size, _bound("A feature's WATCH bound if its test rejects.")] = 0.02
+    psi_tested: Annotated[
+        Size | None,
+        _bound("A feature's WATCH bound if its test rejects: 0.02, or --psi-watch if that is set."),
+    ] = None
     significance: Annotated[Size, _bound("The p-value under which that test rejects.")] = 0.05
     missing_rate_watch: Annotated[Size, _bound("Rise in the missing share.")] = 0.01
     missing_rate_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.05
@@ -186,6 +189,13 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     as_of: Annotated[
         str | None, _about("History", "The date of a run with no time column. Default: today.")
     ] = None
+
+    @property
+    def tested_bound(self) -> float:
+        """A user who sets a WATCH bound does not expect a lower one to apply."""
+        if self.psi_tested is not None:
+            return self.psi_tested
+        return 0.02 if self.psi_watch == DECLARED["psi_watch"].default else self.psi_watch
 
     def picks(self, column: str) -> bool:
         """Whether a column with no role of its own is taken as a feature."""

@@ -1,6 +1,5 @@
 """The result of `compare` and `monitor`."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +9,7 @@ import msgspec
 import polars as pl
 
 from driftgauge.options import Task
+from driftgauge.presentable import Presentable
 from driftgauge.result import (
     FORMAT,
     SEVERITY,
@@ -32,7 +32,7 @@ CHECK_SCHEMA: dict[str, Any] = {
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Report:
+class Report(Presentable):
     """What a run found: `status`, `feed`, `checks`, `timeline` and `diagnosis`."""
 
     command: str
@@ -124,17 +124,6 @@ class Report:
         }
         data: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(document))
         return data
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result in the format of the suffix: .json, .html, .png, .svg, .pdf or .csv."""
-        from driftgauge.outputs.save import save
-
-        save(self, path)
-
-    def _repr_html_(self) -> str:
-        from driftgauge.outputs.page import notebook_cell
-
-        return notebook_cell(self)
 
     def __repr__(self) -> str:
         return (

@@ -13,7 +13,7 @@ def number(value: float) -> str:
 
 def percent(value: float) -> str:
     """A share as a percentage, with two significant digits."""
-    return f"{value:.0%}" if value >= 0.0995 or value == 0 else f"{100 * value:.2g}%"
+    return f"{value:.0%}" if value >= 0.0995 else "0%" if value < 1e-9 else f"{100 * value:.2g}%"
 
 
 def plural(count: int, noun: str) -> str:

@@ -16,7 +16,8 @@ from driftgauge import InputError
 from driftgauge.options import Options
 from driftgauge.outputs import canvas, curves, dashboard
 from driftgauge.outputs.chart_data import ChartData
-from driftgauge.outputs.save import check_destinations, redraw, write_outputs
+from driftgauge.outputs.destinations import check_destinations
+from driftgauge.outputs.save import redraw, write_outputs
 
 
 def panels(report):

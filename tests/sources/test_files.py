@@ -147,9 +147,8 @@ def test_headers(save):
     assert list(columns(save('^a.*$,*,a,A,"x""y",0\n1,2,3,4,5,6\n'))) == [
         *("^a.*$", "*", "a", "A", 'x"y', "0")
     ]
-    with pytest.raises(InputError, match="two columns 'a'") as raised:
+    with pytest.raises(InputError, match="two columns 'a'"):
         columns(save("a,b,a \n1,2,3\n"))
-    assert raised.type is InputError
 
 
 @pytest.mark.parametrize("suffix", ["csv", "csv.gz", "parquet", "arrow", "arrows", "jsonl", "xlsx"])

@@ -1,6 +1,5 @@
 """What is ordinary for one column."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,9 +9,8 @@ from driftgauge.arrays import Array
 from driftgauge.baseline.noise import Noise, residuals
 from driftgauge.sources.cells import Column
 from driftgauge.stats.runs import longest_run, rolling_mean
-from driftgauge.summary.bins import Bins, Distribution, LevelBins, NumberBins
+from driftgauge.summary.bins import KEPT_LEVELS, Bins, Distribution, LevelBins, NumberBins
 from driftgauge.summary.columns import ColumnSummary, Tally
-from driftgauge.summary.levels import Levels
 from driftgauge.summary.numbers import Numbers
 
 # The bin shares move along many directions. This many are modelled; the rest add to the mean.
@@ -40,6 +38,7 @@ class Habits(Struct, frozen=True):
     longest_constant: int
     longest_stale: int
     longest_absent: int
+    ever_uniform: bool  # whether some period held a single value
 
 
 class ColumnBaseline(Struct, frozen=True):
@@ -77,22 +76,15 @@ def learn_column(
         if values.present:
             percentiles, mean = values.percentiles, values.mean
     else:
-        novelty, luck = _unseen_shares(values, summary.counts)
+        novelty, luck = (
+            values.overcount(len(values.counts)),
+            values.overcount(KEPT_LEVELS, LUCK_MARGIN),
+        )
     if summary.tally and values.present:
         others = [piece.tally for piece in history if piece.tally and piece.values.present]
         habits = _habits(summary.tally, others, bins, percentiles)
     figures = percentiles, mean, novelty, luck
     return ColumnBaseline(column, bins, values, summary.counts, *figures, habits)
-
-
-def _unseen_shares(values: Levels, counts: Array) -> tuple[float, float]:
-    """By Good and Turing: new rows miss a set of levels as often as old ones only just made it."""
-    levels_with = Counter(values.counts.values())
-    cut = int(counts[-2]) if counts[-1] else 1
-    borderline = max(levels_with[cut], levels_with[cut + 1] if counts[-1] else 0)
-    luck = (cut + bool(counts[-1])) * (borderline + LUCK_MARGIN * borderline**0.5)
-    rows = max(values.present, 1)
-    return levels_with[1] / rows, luck / rows
 
 
 def signal_totals(tally: Tally, bins: Bins) -> Array:
@@ -151,5 +143,6 @@ def _habits(tally: Tally, others: Sequence[Tally], bins: Bins, percentiles: Arra
         repeat_share=float((tally.repeats.sum() + 1) / (tally.followed.sum() + 1)),
         longest_constant=max(len(longest_run(constant_periods(piece))) for piece in tallies),
         longest_stale=max(len(longest_run(stale_periods(piece))) for piece in tallies),
+        ever_uniform=any(bool((piece.low == piece.high).any()) for piece in tallies),
         longest_absent=max(len(longest_run(~has)) for _, _, has in filled),
     )

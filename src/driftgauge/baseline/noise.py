@@ -63,6 +63,11 @@ class Noise(Struct, frozen=True, dict=True):
         return cls(periods, np.hstack(bands), *parts)
 
     @property
+    def history(self) -> int:
+        """The periods in the longest piece of history."""
+        return int(self.bands[1].max(initial=1))
+
+    @property
     def learnt(self) -> bool:
         """Whether the history was long enough."""
         return bool(self.bands[2].sum() + 1 >= FEWEST_PERIODS)
@@ -91,7 +96,7 @@ class Noise(Struct, frozen=True, dict=True):
     def _posterior(self) -> tuple[Array, Array]:
         """Per series and model: its probability, and the variance of one period under it."""
         precision, log_prior = _models(self.bands.tobytes())
-        observations = self.bands[2].sum()
+        observations = max(self.bands[2].sum(), 1)
         variance = np.maximum(self.power @ precision, 1e-300) / observations
         fit = log_prior - observations / 2 * np.log(variance)
         probability = np.exp(fit - fit.max(axis=1, keepdims=True))
@@ -99,7 +104,7 @@ class Noise(Struct, frozen=True, dict=True):
 
     def _predict(self, length: int) -> tuple[Array, Array]:
         probability, variance = self._posterior
-        longest = int(self.bands[1].max())
+        longest = self.history
         gap = variance * (_mean_variance(longest, length) + _mean_variance(longest, self.periods))
         mean = (probability * gap).sum(axis=1)
         # Match an inverse gamma to the variance's first two moments.
@@ -170,8 +175,8 @@ def _grid(longest: int) -> tuple[Array, Array, Array]:
 @lru_cache(maxsize=64)
 def _models(band_bytes: bytes) -> tuple[Array, Array]:
     """Per band and model, its weight over its variance; per model, its prior and determinant."""
-    number, length, weight = np.frombuffer(band_bytes).reshape(3, -1, 1)
-    phi, share, prior = _grid(int(length.max()))
+    number, length, weight = np.frombuffer(band_bytes).reshape(3, len(band_bytes) // 24, 1)
+    phi, share, prior = _grid(int(length.max(initial=1)))
     density = (1 - phi**2) / (1 - 2 * phi * np.cos(np.pi * number / length) + phi**2)
     # A short piece hides part of a slow swing.
     decay = -length * np.log(phi)

@@ -1,6 +1,6 @@
 """What is ordinary for a model's performance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -30,19 +30,19 @@ class PerformanceBaseline(Struct, frozen=True):
 def learn_performance(
     summary: PerformanceSummary,
     timed: bool,
-    history: Sequence[PerformanceSummary] = (),
-    later: Sequence[PerformanceSummary] = (),
+    history: Sequence[PerformanceSummary],
+    later: Mapping[str, Series],
 ) -> PerformanceBaseline:
-    """Learn from the baseline, from the `history` before it, and from `later` windows."""
+    """Learn from the baseline, the `history` before it, and the `later` live periods."""
     metrics = {}
     for name, series in summary.metrics.items():
         value = summary.value(name)
         if value is None or not series.weight.any():
             continue
-        pasts = [[summary, *history]] if timed else []
-        if timed and later:
-            pasts.append([summary, *history, *later])
-        noises = [_noise([piece.metrics[name] for piece in past]) for past in pasts]
+        own = [series, *(piece.metrics[name] for piece in history)]
+        noises = [_noise(own)] if timed else []
+        if name in later:
+            noises.append(_noise([*own, later[name]]))
         weight = float(series.weight.sum())
         metrics[name] = MetricBaseline(value, series.sampling_variance, weight, noises)
     return PerformanceBaseline(metrics, summary.coverage, summary.has_probabilities)

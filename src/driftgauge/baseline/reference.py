@@ -1,6 +1,6 @@
 """A span of a table from which baselines are learnt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -16,7 +16,7 @@ from driftgauge.sources.table import Job, MemoryTable, Table
 from driftgauge.summary.bins import fit_bins
 from driftgauge.summary.columns import distribution, summarise
 from driftgauge.summary.keys import summarise_keys
-from driftgauge.summary.performance import PerformanceSummary, summarise_performance
+from driftgauge.summary.performance import PerformanceSummary, Series, summarise_performance
 
 
 class Reference(Protocol):
@@ -37,7 +37,7 @@ class Reference(Protocol):
     def column_baselines(self, columns: Sequence[Column]) -> list[ColumnBaseline]: ...
 
     def performance_baseline(
-        self, model: Model, later: Sequence[PerformanceSummary] = ()
+        self, model: Model, later: Mapping[str, Series]
     ) -> PerformanceBaseline: ...
 
 
@@ -85,7 +85,7 @@ class RowsReference:
         ]
 
     def performance_baseline(
-        self, model: Model, later: Sequence[PerformanceSummary] = ()
+        self, model: Model, later: Mapping[str, Series]
     ) -> PerformanceBaseline:
         summary, *history = measure_performance(self.table, [self.span, *self.history], model)
         return learn_performance(summary, self.table.axis.timed, history, later)

@@ -7,7 +7,7 @@ import io
 import os
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ from driftgauge.sources.layout import Layout, Model
 from driftgauge.sources.table import MemoryTable
 from driftgauge.summary.bins import KEPT_LEVELS
 from driftgauge.summary.levels import Levels
-from driftgauge.summary.performance import PerformanceSummary
+from driftgauge.summary.performance import Series
 
 FORMAT = 1
 SIGNATURE = b"driftgauge snapshot "
@@ -99,7 +99,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
         return [self.columns[column.name] for column in columns]
 
     def performance_baseline(
-        self, model: Model, later: Sequence[PerformanceSummary] = ()
+        self, model: Model, later: Mapping[str, Series]
     ) -> PerformanceBaseline:
         assert self.performance is not None
         return self.performance
@@ -119,7 +119,7 @@ def take_snapshot(reference: RowsReference, layout: Layout, header: list[str]) -
         period=axis.period or ("1d" if axis.daily else None),
         table=reference.table_baseline(),
         columns={each.column.name: _reduced(each) for batch in learnt for each in batch},
-        performance=reference.performance_baseline(layout.model) if layout.model else None,
+        performance=reference.performance_baseline(layout.model, {}) if layout.model else None,
         sample=_sample(reference, layout, options.sample) if options.sample else None,
     )
 
@@ -129,17 +129,22 @@ def _reduced(baseline: ColumnBaseline) -> ColumnBaseline:
     if isinstance(values, Levels):
         sizes = np.cumsum([len(level.encode()) + 4 for level in values.counts])
         kept = max(KEPT_LEVELS, int(np.searchsorted(sizes, LEVEL_BYTES)))
-        return structs.replace(baseline, values=values.keep(kept))
+        few = values.keep(kept)
+        novelty = min(values.overcount(kept) + few.unnamed / max(values.present, 1), 1)
+        return structs.replace(baseline, values=few, novelty=novelty)
     return structs.replace(baseline, values=values.sketch(SLICES))
 
 
 def _sample(reference: RowsReference, layout: Layout, size: int) -> bytes:
     """Evenly spaced rows in the order of their hashes, without entities or ids."""
+    options = reference.options
+    if options.by and options.by in (options.entity, options.id):
+        raise InputError("A snapshot keeps no entities or ids, so --by cannot name them.")
     table, span = reference.rows()
     names = {
         *(column.name for column in layout.columns),
-        reference.options.time,
-        reference.options.by,
+        options.time,
+        options.by,
     }
     frame = pl.DataFrame([series for series in table.block(span).frame() if series.name in names])
     order = np.argsort(frame.hash_rows().to_numpy())

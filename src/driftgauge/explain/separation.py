@@ -1,6 +1,5 @@
 """The result of `adversarial`."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
@@ -9,6 +8,7 @@ import numpy as np
 
 from driftgauge.arrays import Array
 from driftgauge.errors import InputError
+from driftgauge.presentable import Presentable
 from driftgauge.result import FORMAT
 from driftgauge.version import __version__
 
@@ -21,7 +21,7 @@ class Importance(TypedDict):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Adversarial:
+class Adversarial(Presentable):
     """How well a classifier tells a training table from a test table.
 
     Everything but `auc` and its 95% interval comes from the fit without the artefacts.
@@ -80,17 +80,6 @@ class Adversarial:
             "test_rows": self.test_rows,
             "notes": list(self.notes),
         }
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result in the format of the suffix."""
-        from driftgauge.outputs.save import save
-
-        save(self, path)
-
-    def _repr_html_(self) -> str:
-        from driftgauge.outputs.page import notebook_cell
-
-        return notebook_cell(self)
 
     def __repr__(self) -> str:
         without = (

@@ -22,8 +22,10 @@ from driftgauge.summary.numbers import Numbers
 from driftgauge.wording import percent, plural, quoted
 
 MISSING_JUMP = 0.25
+# No season takes this share of a column's values.
+NEARLY_ALL = 0.93
 # A jump is ordinary if the reference makes it with this chance.
-SWING_RISK = 0.05
+SWING_RISK, SPARSE_SWING_RISK = 0.05, 1e-4
 # From this share of the rows, stray text and respelt levels are BROKEN and not WATCH.
 BROKEN_SHARE = 0.05
 # From this share, cells of another kind mean that the column's type has changed.
@@ -119,11 +121,12 @@ def _gap_has_precedent(baseline: ColumnBaseline, window: ColumnSummary) -> bool:
 def _missing_jump(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | None:
     before, now = (_absent_share(side) for side in (baseline.values, window.values))
     # The sparser a column, the more its share swings with the season.
-    limit = MISSING_JUMP * (1 + before)
+    limit = max(min(MISSING_JUMP * (1 + before), NEARLY_ALL * (1 - before)), MISSING_JUMP)
     if now - before < limit - 1e-9:
         return None
     if baseline.habits and window.tally and baseline.habits.missing.learnt:
-        swing = baseline.habits.missing.bound(len(window.tally.rows), SWING_RISK).item()
+        risk = SPARSE_SWING_RISK if is_sparse(baseline) else SWING_RISK
+        swing = baseline.habits.missing.bound(len(window.tally.rows), risk).item()
         if now - before < swing:
             return None
     return "BROKEN", (

@@ -3,21 +3,22 @@
 from driftgauge.arrays import Array
 from driftgauge.baseline.column import ColumnBaseline, constant_periods, stale_periods
 from driftgauge.feed.numbers import is_coded
-from driftgauge.feed.recent import FAR_LONGER
+from driftgauge.feed.recent import FAR_LONGER, RESTING_SHARE
 from driftgauge.result import Status
 from driftgauge.stats.runs import final_run, longest_run
 from driftgauge.summary.columns import ColumnSummary
 from driftgauge.summary.numbers import Numbers
 from driftgauge.wording import plural, quoted
 
-# A column that mostly rests at one value, such as rainfall, needs a much longer one.
-RESTING_SHARE = 0.5
+# A column at rest needs a much longer run than others.
 FAR_LONGER_AT_REST = 12
 # An attribute such as a sector always repeats.
 STATIC_SHARE = 0.9
 # Periods beyond that: fewer for a run that is still going.
 MARGIN, MARGIN_ONGOING = 5, 2
 FEWEST_ROWS = 10
+# A period of this many rows does not hold a single value by chance.
+UNIFORM_ROWS = 30
 # With no time column, a column with this share at one value may be constant by chance.
 NEARLY_CONSTANT = 0.8
 
@@ -54,6 +55,14 @@ def frozen(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str
                 f"{f'is constant at {only}' if only else fault} for "
                 f"{plural(min(len(run) + 1, len(tally.rows)), 'period')}; in the reference, {ever}"
             )
+    uniform = final_run(tally.low == tally.high)
+    plenty = uniform and tally.present[uniform.start :].mean() >= UNIFORM_ROWS
+    if plenty and not habits.ever_uniform and _must_vary(baseline):
+        # One such period may be a holiday that was filled in.
+        return "BROKEN" if len(uniform) > 1 else "WATCH", (
+            f"has held a single value for the last {plural(len(uniform), 'period')}; "
+            "in the reference, never"
+        )
     return None
 
 

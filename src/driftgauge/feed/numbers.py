@@ -15,12 +15,14 @@ from driftgauge.wording import number, percent
 UNIT_FACTOR = 7.0
 # The factors at all the quantiles must agree within this ratio.
 UNIT_AGREEMENT = 3.0
+UNIT_DRIFT = 0.4  # or, for a huge factor, within this power of it
 UNIT_QUANTILES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 # The shares of zeros and of negative values may move this far under a change of unit.
 SIGN_TOLERANCE = 0.35
 
 PLACEHOLDER_SHARE = 0.01
 PLACEHOLDER_ROWS = 3
+MOST_PLACEHOLDERS = 3  # on one side
 # How far outside the range a placeholder lies, in widths of the middle 98% of the reference.
 FAR = 1.5
 # A column of a few codes gains the next code in the ordinary way.
@@ -40,13 +42,18 @@ def unit_change(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status
         return None
     old, new = (size[(UNIT_QUANTILES * len(size)).astype(int)] for size in sizes)
     factors = np.log(new) - np.log(old)
-    if abs(np.median(factors)) < np.log(UNIT_FACTOR) or np.ptp(factors) > np.log(UNIT_AGREEMENT):
+    factor = abs(np.median(factors))
+    tolerance = max(np.log(UNIT_AGREEMENT), UNIT_DRIFT * factor)
+    if factor < np.log(UNIT_FACTOR) or np.ptp(factors) > tolerance:
+        return None
+    # A leap moves every value as well, but leaves them as far apart as they were.
+    if np.ptp(old) and np.ptp(new) and abs(np.log(np.ptp(new)) - np.log(np.ptp(old))) < factor / 2:
         return None
     # Counts that have grown tenfold still go down to the same smallest step.
     if _shares_step(*sizes):
         return None
-    factor = float(np.exp(np.median(factors)))
-    return "BROKEN", f"is the reference times about {number(factor)}, as in a change of unit"
+    times = number(float(np.exp(min(np.median(factors), 700))))
+    return "BROKEN", f"is the reference times about {times}, as in a change of unit"
 
 
 def _sign_gap(before: Array, now: Array) -> float:
@@ -73,13 +80,20 @@ def placeholder(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status
     candidates = np.unique(now.at(np.arange(0, now.present, int(least))))
     candidates = candidates[(candidates < before.low) | (candidates > before.high)]
     held = now.below(candidates, "right") - now.below(candidates)
-    for value, rows in zip(candidates.tolist(), held.tolist(), strict=True):
-        under, over = int(now.below(before.low)), now.present - int(now.below(before.high, "right"))
-        alone = 2 * rows > (under if value < before.low else over)
-        if rows >= least and alone and _is_far(value, baseline, before):
+    heavy = {
+        value: rows
+        for value, rows in zip(candidates.tolist(), held.tolist(), strict=True)
+        if rows >= least and _is_far(value, baseline, before)
+    }
+    for value in sorted(heavy, key=heavy.__getitem__, reverse=True):
+        # Placeholders stand alone, where a distribution that has moved fills the way to them.
+        under = value < before.low
+        outside = now.outside(before.low, np.inf) if under else now.outside(-np.inf, before.high)
+        codes = sorted(rows for code, rows in heavy.items() if (code < before.low) == under)
+        if 2 * sum(codes[-MOST_PLACEHOLDERS:]) > outside:
             return "BROKEN", (
-                f"holds {value:.10g} in {percent(rows / now.rows)} of the rows, far outside the "
-                f"reference's {number(before.low)} to {number(before.high)}, like a placeholder"
+                f"holds {value:.10g} in {percent(heavy[value] / now.rows)} of the rows, like a "
+                f"placeholder: the range was {number(before.low)} to {number(before.high)}"
             )
     return None
 

@@ -17,6 +17,10 @@ LASTING = 3
 EXPECTED_VALUES = 10
 # A period shows its range once it has this many values.
 RANGE_ROWS = 10
+UNIT_PERIODS = 2
+FORMER_ROWS = 100
+# A column that holds one value in this share of its rows, as rainfall does, is at rest.
+RESTING_SHARE = 0.5
 
 
 def is_sparse(baseline: ColumnBaseline) -> bool:
@@ -40,21 +44,25 @@ def gone_missing(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Statu
 def changed_unit(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str] | None:
     """From one period to the next, and ever since, size and range changed by one large factor."""
     tally = window.tally
-    if tally is None:
+    if tally is None or baseline.top_share > RESTING_SHARE:
         return None
     shown = (tally.present >= RANGE_ROWS) & (tally.high > tally.low)
     low, high = tally.low[shown], tally.high[shown]
     sizes = np.log(np.maximum(-low, high))
-    if len(sizes) < 2 * LASTING or np.ptp(sizes) < np.log(UNIT_FACTOR):
+    if len(sizes) <= UNIT_PERIODS or np.ptp(sizes) < np.log(UNIT_FACTOR):
         return None
     for start in (*_clean_rises(sizes), *_clean_rises(-sizes)):
+        if tally.present[shown][:start].sum() < FORMER_ROWS:
+            continue
         size, width = (
             np.median(logs[start:]) - np.median(logs[:start])
             for logs in (sizes, np.log(high - low))
         )
         # If the earlier periods were the odd ones, the fault has been mended.
         usual = np.log(np.abs(baseline.percentiles).max() or 1)
-        away = abs(sizes[start:].mean() - usual) > abs(sizes[:start].mean() - usual)
+        away = abs(sizes[start:].mean() - usual) > max(
+            abs(sizes[:start].mean() - usual), np.log(UNIT_AGREEMENT)
+        )
         if away and abs(size) >= np.log(UNIT_FACTOR) and abs(size - width) < np.log(2):
             return "BROKEN", (
                 f"has been about {number(float(np.exp(size)))} times its former size for the last "
@@ -67,4 +75,4 @@ def _clean_rises(logs: Array) -> list[int]:
     """The periods from which every one lies well above all the earlier ones."""
     margin = np.minimum.accumulate(logs[::-1])[::-1][1:] - np.maximum.accumulate(logs)[:-1]
     starts = 1 + np.flatnonzero(margin >= np.log(UNIT_AGREEMENT))
-    return starts[(starts >= LASTING) & (starts <= len(logs) - LASTING)].tolist()
+    return starts[starts <= len(logs) - UNIT_PERIODS].tolist()

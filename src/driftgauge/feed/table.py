@@ -23,8 +23,11 @@ MORE_DUPLICATES = 0.25
 # Holidays and storms last fewer periods than this.
 LASTING = 5
 LASTING_ONGOING = 3
+# No holiday accounts for a period of this length.
+LONG_SECONDS = 5 * 86_400
 # A hole is BROKEN from this share of the window's span.
 HOLE_SHARE = 0.05
+LONGER_GAP = 1.8  # about twice, as months differ
 
 
 def check_size(rows: int, side: str, options: Options) -> list[Finding]:
@@ -69,15 +72,16 @@ def check_keys(
     if not axis.timed:
         return
     counted = {"rows": axis.rows[span.start : span.stop], "entities": keys.entities}
+    long = bool(axis.dated and baseline.calendar and baseline.calendar.usual_gap >= LONG_SECONDS)
     losses = [
         loss
         for name, volume in baseline.volumes.items()
-        if counted[name].any() and (loss := _loss(name, volume, counted[name], axis, span))
+        if counted[name].any() and (loss := _loss(name, volume, counted[name], axis, span, long))
     ]
     # In a panel both counts tell of one loss, which is best told in entities.
     yield from sorted(losses, key=lambda loss: loss.status == "BROKEN")[-1:]
     if baseline.calendar:
-        yield from _absent_periods(baseline.calendar, axis, span)
+        yield from _absent_periods(baseline.calendar, axis, span, long)
 
 
 def _duplicates(
@@ -94,7 +98,9 @@ def _duplicates(
         yield Finding(None, "duplicate_keys", "BROKEN", message)
 
 
-def _loss(name: str, volume: Volume, counts: Array, axis: Axis, span: range) -> Finding | None:
+def _loss(
+    name: str, volume: Volume, counts: Array, axis: Axis, span: range, long: bool
+) -> Finding | None:
     def finding(status: Status, periods: range) -> Finding:
         mean = counts[periods.start : periods.stop].mean()
         message = (
@@ -111,27 +117,32 @@ def _loss(name: str, volume: Volume, counts: Array, axis: Axis, span: range) -> 
     if lost and mean <= HALVED * volume.usual:
         return finding("BROKEN", whole)
     halved, ordinary = counts <= HALVED * volume.usual, FAR_LONGER * volume.longest_halved
-    if len(final := final_run(halved)) >= ordinary + LASTING_ONGOING:
+    final, longest = final_run(halved), longest_run(halved[: len(halved) - long])
+    # The very last period may simply be unfinished.
+    if len(final) >= ordinary + (2 if long else LASTING_ONGOING):
         return finding("BROKEN", final)
-    if len(longest := longest_run(halved)) >= ordinary + LASTING:
+    if len(longest) >= ordinary + (1 if long else LASTING):
         return finding("BROKEN" if len(longest) >= HOLE_SHARE * len(counts) else "WATCH", longest)
+    if len(final) >= ordinary + 2:
+        return finding("WATCH", final)
     return finding("WATCH", whole) if lost else None
 
 
-def _absent_periods(calendar: Calendar, axis: Axis, span: range) -> Iterator[Finding]:
+def _absent_periods(calendar: Calendar, axis: Axis, span: range, long: bool) -> Iterator[Finding]:
     first = max(span.start - 1, 0)  # a hole may lie just before the window
     gaps = np.diff(axis.ticks[first : span.stop])
     if not len(gaps):
         return
     absent = (gaps.max() - calendar.longest_gap) / calendar.usual_gap
-    if absent >= LASTING - 1 and gaps.max() >= 2 * calendar.longest_gap:
+    excused = 0.5 if long else LASTING - 1
+    if absent >= excused and gaps.max() >= LONGER_GAP * calendar.longest_gap:
         hole = first + int(gaps.argmax())
         message = f"No rows lie between {axis.label(hole)} and {axis.label(hole + 1)}."
         large = absent * calendar.usual_gap >= HOLE_SHARE * gaps.sum()
         yield Finding(None, "coverage", "BROKEN" if large else "WATCH", message)
         return
     due = (gaps.sum() - calendar.longest_gap) / calendar.mean_gap
-    if due - len(gaps) >= LASTING - 1 and len(gaps) < SMALLER_LOSS * due:
+    if due - len(gaps) >= excused and len(gaps) < SMALLER_LOSS * due:
         message = (
             f"Only {plural(len(span), 'period')} have rows from {axis.label(span[0])} to "
             f"{axis.label(span[-1])}; by the reference, about {due:,.0f} were due."

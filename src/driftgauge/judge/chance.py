@@ -18,6 +18,10 @@ WINDOWS = "quiet windows of this column"
 SAMPLING_RISK = 0.05
 # Nothing that wanders by chance lands this many widths of the range beyond it.
 WILD_RANGES = 10
+# Rows leave the range in the most extreme part of a window, taken as one of this many.
+SWING_PARTS = 4
+# An end is crowded if the percentile at this place is within so many standard deviations of it.
+CROWD, CROWDED = 4, 0.25
 
 
 def psi_chance(
@@ -103,7 +107,15 @@ def range_chance(
     if not habits.signals.learnt:
         return Chance(sampling, SAMPLES, learnt=False)
     # The reference never leaves its own range, so its history cannot show how often a window
-    # does. Instead, excuse the rows that an ordinary swing of one period could have carried out.
-    swings = habits.signals.bound(1, risk).sum(axis=0)
-    carried = [beyond(0) - beyond(bins.expand(swing)) for swing in swings]
+    # does. Instead, ask how many of its rows an ordinary swing of the centre would carry out.
+    periods = max(len(window.tally.rows) // SWING_PARTS, 1)
+    swings = [bins.expand(swing) for swing in habits.signals.bound(periods, risk)[0]]
+    if beyond(bins.expand(habits.signals.bound(1, risk)[:, 1].sum())) >= max(alert, sampling[1]):
+        return Chance(sampling, SAMPLES)  # further out than any one period swings
+    inner = baseline.percentiles
+    depths = np.array([inner - bins.low, bins.high - inner])
+    if habits.signals.rolling_variance[0, 0] < habits.signal_variance[0] / 2:
+        # Periods mostly share one range, so an end that rows crowd against is a hard limit.
+        depths[depths[[0, 1], [CROWD, -CROWD - 1]] < CROWDED * bins.scale] = 0
+    carried = [((depths > 0) & (depths < swing)).sum(axis=1).max() / 100 for swing in swings]
     return Chance(sampling + carried, WINDOWS)

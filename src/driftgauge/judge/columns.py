@@ -61,9 +61,14 @@ class ColumnJudge:
         watch, caveat = options.psi_watch, ""
         rejects = p_value is not None and p_value < options.significance
         # Under its own bound the test decides nothing, and a snapshot's p-value is approximate.
-        counts = value >= options.psi_tested or not self._calibrated
-        if self.baseline.column.role == "feature" and rejects and counts:
-            watch, caveat = min(watch, options.psi_tested), " for a significant difference"
+        counts = value >= options.tested_bound or not self._calibrated
+        if (
+            self.baseline.column.role == "feature"
+            and rejects
+            and counts
+            and options.tested_bound < watch
+        ):
+            watch, caveat = options.tested_bound, " for a significant difference"
         risk = self.risk * METRIC_SHARES["psi"]
         chance = None
         if self._calibrated:
@@ -124,7 +129,7 @@ class ColumnJudge:
             new = before.new_in(now)
             what, rows = "A share in new levels of", sum(new.values())
             error = before.unnamed / before.present or None
-            usual = error or self.baseline.novelty
+            usual = self.baseline.novelty
             if error:
                 detail = " Approximate: it counts the rare levels that the snapshot did not keep."
             elif new:

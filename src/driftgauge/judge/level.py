@@ -79,6 +79,7 @@ class Scanner:
     # The sign of the moves that count, or 0 for both.
     direction: Array
     risk: Array
+    huge: float = HUGE_FACTOR
     _searches: dict[int, _Search] = field(default_factory=dict)
 
     def furthest(self, totals: Array, weights: Array) -> Excursion:
@@ -104,15 +105,15 @@ class Scanner:
     def _bounds(self, search: _Search, weight: float) -> Array:
         per_row = self.row_variance[:, None, None] / search.lengths[:, None]
         sampling = np.sqrt(per_row / weight) * search.normal
-        if self.noise.periods < FEWEST_PERIODS:
-            return HUGE_FACTOR * search.floor + sampling
+        if self.noise.history < FEWEST_PERIODS:
+            return self.huge * search.floor + sampling
         fewer_rows = per_row * max(1 / weight - 1 / self.usual_weight, 0)
         modelled = np.sqrt(search.variance + fewer_rows) * search.multiple
         return np.maximum(np.minimum(modelled, search.ceiling), np.maximum(search.floor, sampling))
 
     def _plan(self, periods: int) -> _Search:
         noise = self.noise
-        parts = STRETCHES[min(periods, noise.periods) >= 2 * STRETCHES]
+        parts = STRETCHES[min(periods, noise.history) >= 2 * STRETCHES]
         lengths = np.append(parts, periods)
         # A quarter of the risk goes to each direction of the whole, and of all its parts together.
         tests = np.append(len(parts) * np.minimum(periods, 3 * periods // parts), 1)
@@ -121,7 +122,7 @@ class Scanner:
 
         precedent = noise.precedent * np.where(self.direction, SKEW_ALLOWANCE, 1)[:, None]
         # A long window is held against longer, and so milder, stretches of the history.
-        stretch = np.clip(np.minimum(lengths / 3, noise.periods / 8), *CEILING_STRETCHES)
+        stretch = np.clip(np.minimum(lengths / 3, noise.history / 8), *CEILING_STRETCHES)
         extreme = precedent[:, np.searchsorted(STRETCHES, stretch, "right") - 1, None]
         floors = [
             np.maximum(
@@ -137,7 +138,7 @@ class Scanner:
             multiple=np.stack(multiple, axis=1),
             normal=-ndtri(risks),
             floor=np.stack([*floors, self.matters], axis=1),
-            ceiling=extreme * UNPRECEDENTED * (1 + SHORT_HISTORY / noise.periods),
+            ceiling=extreme * UNPRECEDENTED * (1 + SHORT_HISTORY / noise.history),
         )
 
 

@@ -1,6 +1,6 @@
 """When a change began, and whether it was a step, a gradual drift or a spike."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,17 +12,28 @@ COVERAGE = 0.9
 MOST_POINTS = 2_048
 SHORTEST_RAMP = 8
 MOST_PERSISTENCE = 0.98
+# A recent change outranks an older one with these log odds, and this share of the whole rise.
+RECENT_EVIDENCE = 12
+RECENT_SHARE = 0.4
 
 Shape = Literal["step", "gradual", "spike"]
 _PRIOR: dict[Shape, float] = {"step": 0.6, "gradual": 0.2, "spike": 0.2}
 
 
-def find_onset(totals: Array, weights: Array, window: int, label: Label) -> Onset | None:
-    """Locate a rise from zero in the series `totals / weights` that touches its last `window`.
+class _Change(NamedTuple):
+    """The likeliest change in a series, by place in it."""
 
-    Every shape is fitted at every start, by least squares with AR(1) errors. The interval is
-    the middle of the posterior of the start, over all the shapes.
-    """
+    at: int
+    earliest: int
+    latest: int
+    shape: Shape
+    until: int | None
+    size: float
+    evidence: float  # the log of its odds against no change
+
+
+def find_onset(totals: Array, weights: Array, window: int, label: Label) -> Onset | None:
+    """Locate a rise from zero in the series `totals / weights` that touches its last `window`."""
     stride = -(-len(totals) // MOST_POINTS)
     groups = np.arange(0, len(totals), stride)
     totals, weights = np.add.reduceat(totals, groups), np.add.reduceat(weights, groups)
@@ -34,10 +45,31 @@ def find_onset(totals: Array, weights: Array, window: int, label: Label) -> Onse
     series = totals[seen] / weights[seen]
     thin = weights[seen] < np.median(weights[seen]) / 4
     series[thin] = np.interp(periods[thin], periods[~thin], series[~thin])
-    series = series / (np.abs(series).max() or 1)
+    first_in_window = int(np.searchsorted(periods, groups[-1] + 1 - window))
 
+    change = _likeliest(series, first_in_window)
+    # A season may have moved the series long before. A sharp, recent rise on top of it is the news.
+    start = max(2 * first_in_window - len(series), 0)
+    if change.at < (first_in_window + start) / 2 or change.shape != "step":
+        before = series[start:first_in_window]
+        if len(before) >= SHORTEST_RAMP:
+            recent = _likeliest(series[start:] - np.median(before), len(before))
+            large = recent.size >= RECENT_SHARE * (np.median(before) + recent.size)
+            if recent.evidence >= RECENT_EVIDENCE and large and recent.shape != "gradual":
+                change, periods = recent, periods[start:]
+    at, earliest, latest = (label(periods[place]) for place in change[:3])
+    until = None if change.until is None else label(periods[change.until])
+    return Onset(at, earliest, latest, change.shape, until)
+
+
+def _likeliest(series: Array, first_in_window: int) -> _Change:
+    """Fit every shape at every start, by least squares with AR(1) errors.
+
+    The interval is the middle of the posterior of the start, over all the shapes.
+    """
+    unit = np.abs(series).max() or 1
+    series = series / unit
     shapes, durations, templates = _templates(len(series))
-    first_in_window = np.searchsorted(periods, groups[-1] + stride - window - (stride - 1))
     ends = np.arange(len(series)) + durations[:, None]
     is_spike = (shapes == "spike")[:, None]
     # A spike has passed once two quiet periods follow it.
@@ -63,14 +95,10 @@ def find_onset(totals: Array, weights: Array, window: int, label: Label) -> Onse
     at = int(of_shape.sum(axis=0).argmax())
     cumulative = np.cumsum(posterior.sum(axis=0)) / posterior.sum()
     low, high = np.searchsorted(cumulative, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
-    until = periods[at + durations[of_shape[:, at].argmax()] - 1] if shape == "spike" else None
-    return Onset(
-        label(periods[at]),
-        label(periods[min(low, at)]),
-        label(periods[max(high, at)]),
-        shape,
-        None if until is None else label(until),
-    )
+    best = of_shape[:, at].argmax()
+    until = at + int(durations[best]) - 1 if shape == "spike" else None
+    figures = float(size[best, at] * unit), float(evidence[best, at])
+    return _Change(at, min(low, at), max(high, at), shape, until, *figures)
 
 
 def _templates(length: int) -> tuple[Array, Array, Array]:

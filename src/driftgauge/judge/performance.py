@@ -12,7 +12,7 @@ from driftgauge.baseline.performance import MetricBaseline, PerformanceBaseline
 from driftgauge.feed.outcomes import ARRIVED
 from driftgauge.judge.bounds import Bounds, Chance, grade, status_of, unjudged
 from driftgauge.judge.budget import PERFORMANCE_SHARES
-from driftgauge.judge.level import Scanner
+from driftgauge.judge.level import HUGE_FACTOR, Scanner
 from driftgauge.options import Options, Task
 from driftgauge.result import HIGHER_IS_BETTER, Check, Label, Status
 from driftgauge.summary.performance import METRICS, PerformanceSummary, Series
@@ -23,6 +23,8 @@ NAMES |= {"log_loss": "Log loss", "brier": "Brier score", "accuracy": "Accuracy"
 # A decay that nobody would want to miss: a fall, or for a loss a relative rise.
 LARGE_DECAY = {"ic": 0.05, "hit_rate": 0.05, "auc": 0.1, "accuracy": 0.1}
 LARGE_LOSS_RISE = 0.5
+# With no history, this many large decays are an ALERT: the usual count would pass a coin flip.
+HUGE_DECAYS = {"auc": 1.5, "accuracy": 1.5}
 NEED_PROBABILITIES = ("log_loss", "brier")
 
 
@@ -137,7 +139,8 @@ class PerformanceJudge:
         before, now = self.baseline.metrics.get(name), window.metrics[name]
         if before is None or not (before.noises and now.weight.any()):
             return None
-        noise, large = before.noises[0], _large_decay(name, before)
+        noise = next((noise for noise in before.noises if noise.learnt), before.noises[0])
+        large = _large_decay(name, before)
         scanner = Scanner(
             mean=np.array([before.value]),
             noise=noise,
@@ -146,6 +149,7 @@ class PerformanceJudge:
             matters=np.array([[large / 2, large]]) + 1e-12,
             direction=np.array([-1 if name in HIGHER_IS_BETTER else 1]),
             risk=self.risk * PERFORMANCE_SHARES["level"],
+            huge=HUGE_DECAYS.get(name, HUGE_FACTOR),
         )
         found = scanner.furthest(now.total[None], now.weight)
         check = row(

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from driftgauge.atomic import open_atomic
-from driftgauge.errors import InputError
 from driftgauge.options import Options
+from driftgauge.outputs.destinations import PICTURES, ROW_FILES, STANDARD_OUTPUT, suffix_of
 from driftgauge.report import Report
 
 if TYPE_CHECKING:
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 Destination = str | os.PathLike[str]
 
-STANDARD_OUTPUT = "-"
-PICTURES = (".png", ".svg", ".pdf")
 # A spreadsheet runs a cell that starts with one of these, unless a quote comes first.
 FORMULA = r"^(\s*[=+\-@]|[\t\r\n])"
 
@@ -32,23 +30,13 @@ FORMULA = r"^(\s*[=+\-@]|[\t\r\n])"
 def save(result: Result, path: Destination) -> None:
     """Write a result in the format of the path's suffix."""
     known = (".json", ".html", *((*PICTURES, ".csv") if isinstance(result, Report) else ()))
-    suffix = _suffix(path, known, "Cannot save")
+    suffix = suffix_of(path, known, "Cannot save")
     if suffix == ".json":
         _write(path, _json(result))
     elif suffix == ".html":
         _write(path, _page(result))
     elif isinstance(result, Report):
         _write(path, _csv(result) if suffix == ".csv" else _picture(result, suffix))
-
-
-def check_destinations(options: Options) -> None:
-    """Refuse, before any work is done, outputs that could not be written."""
-    if options.figure is not None:
-        _suffix(options.figure, PICTURES, "--figure cannot draw")
-    if options.html == STANDARD_OUTPUT:
-        raise InputError("--html needs a file's name. Only --json writes to standard output.")
-    if options.out is not None and Path(options.out).expanduser().is_file():
-        raise InputError(f"--out needs a folder, and {options.out} is a file.")
 
 
 def write_outputs(result: Result, options: Options) -> None:
@@ -70,21 +58,22 @@ def write_outputs(result: Result, options: Options) -> None:
         ChartData.of(result).write(options.out)
 
 
+def write_rows(frame: pl.DataFrame, path: Destination) -> None:
+    """Write rows as Parquet, or as CSV that a spreadsheet will not run."""
+    if suffix_of(path, ROW_FILES, "Cannot write") == ".csv":
+        _write(path, _spreadsheet_safe(frame))
+        return
+    with open_atomic(path) as file:
+        frame.write_parquet(file)
+
+
 def redraw(folder: Destination, path: Destination) -> None:
     """Draw the dashboard again, as PNG, SVG or PDF, from the Parquet files that --out wrote."""
     from driftgauge.outputs.chart_data import ChartData
     from driftgauge.outputs.dashboard import picture
 
-    suffix = _suffix(path, PICTURES, "Cannot draw")
+    suffix = suffix_of(path, PICTURES, "Cannot draw")
     _write(path, picture(ChartData.read(folder), suffix))
-
-
-def _suffix(path: Destination, known: tuple[str, ...], refusal: str) -> str:
-    suffix = Path(path).suffix.lower()
-    if suffix not in known:
-        choices = f"{', '.join(known[:-1])} or {known[-1]}"
-        raise InputError(f"{refusal} {os.fspath(path)!r}: end its name with {choices}.")
-    return suffix
 
 
 def _write(path: Destination, content: bytes) -> None:
@@ -99,8 +88,24 @@ def _json(result: Result) -> bytes:
 
 def _csv(report: Report) -> bytes:
     onset = pl.col("onset").name.prefix_fields("onset_")
-    checks = report.checks.with_columns(onset).unnest("onset")
-    return checks.with_columns(pl.col(pl.String).str.replace(FORMULA, "'${1}")).write_csv().encode()
+    return _spreadsheet_safe(report.checks.with_columns(onset).unnest("onset"))
+
+
+def _spreadsheet_safe(frame: pl.DataFrame) -> bytes:
+    def defused(cells: pl.Series) -> pl.Series:
+        if cells.dtype == pl.Duration:
+            return cells.dt.total_microseconds() / 1e6
+        if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            return cells
+        text = cells.cast(pl.String)
+        is_number = text.cast(pl.Float64, strict=False).is_not_null()
+        return text.zip_with(is_number, text.str.replace(FORMULA, "'${1}"))
+
+    names = defused(pl.Series(frame.columns))
+    columns = [
+        defused(cells.alias("")).alias(name) for cells, name in zip(frame, names, strict=True)
+    ]
+    return pl.DataFrame(columns).write_csv().encode()
 
 
 def _page(result: Result) -> bytes:

@@ -34,6 +34,10 @@ def notes_of(study: Study, rows: Sequence[Check]) -> Iterator[str]:
             )
     if approximate := sorted({row.metric for row in rows if row.error_bound}):
         yield f"Approximate, each within its row's error_bound: {', '.join(approximate)}."
+    if study.table.split and layout.model and layout.model.task == "ranking":
+        yield "Approximate: periods too large for one chunk were ranked in parts."
+    if options.outcomes and any(row.status == "PENDING" for row in rows):
+        yield "--outcomes matches few or none of the current rows. If it should, check its keys."
     if isinstance(study.reference, Snapshot) and study.reference.sample is None:
         if options.explain or options.by:
             yield (

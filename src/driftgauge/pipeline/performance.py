@@ -36,8 +36,12 @@ def examine_performance(
     if model is None:
         return Performed([[] for _ in study.windows], [], None, pl.DataFrame())
     windows = measure_performance(study.table, study.windows, model)
-    earlier = [w for w, span in zip(windows, study.windows, strict=True) if _between(study, span)]
-    baseline = study.baseline.performance_baseline(model, earlier)
+    since = study.after_baseline(study.baseline)
+    between = {}
+    if study.launch and len(windows) > 2:
+        parts = {name: [past.metrics[name] for past in windows[:-1]] for name in windows[0].metrics}
+        between = {name: study.stitch(series, since) for name, series in parts.items()}
+    baseline = study.baseline.performance_baseline(model, between)
     judge = PerformanceJudge(model.task, baseline, study.options, study.risk("performance"))
     latest = study.latest_arrived([judge.has_arrived(window) for window in windows])
     counted = len(windows) - 1 if latest is None else latest
@@ -65,7 +69,6 @@ def examine_performance(
         name = METRICS[model.task][0] if check.metric == "level" else check.metric
         if name not in baseline.metrics:
             return check
-        since = study.after_baseline(study.baseline)
         live = study.stitch([window.metrics[name] for window in windows[: counted + 1]], since)
         usual, length = baseline.metrics[name].value, len(study.windows[counted])
         return date_performance_row(check, name, usual, live, length, study.labeller(since))
@@ -75,11 +78,6 @@ def examine_performance(
         for name in judge.metrics
     ]
     return Performed(rows, [dated(check) for check in rows[counted]], judged, pl.concat(curves))
-
-
-def _between(study: Study, span: range) -> bool:
-    """Whether a window lies after the launch and before the current one."""
-    return study.launch is not None and span != study.current and not study.overlaps_launch(span)
 
 
 def _curve(study: Study, name: str, live: Series) -> pl.DataFrame:

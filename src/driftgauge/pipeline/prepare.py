@@ -7,8 +7,9 @@ from msgspec import structs
 
 from driftgauge.baseline.reference import RowsReference
 from driftgauge.baseline.snapshot import Snapshot, is_snapshot, load_snapshot
-from driftgauge.errors import InputError
+from driftgauge.errors import InputError, UnreadableError
 from driftgauge.options import Options
+from driftgauge.pipeline.schedule import Schedule, schedule
 from driftgauge.pipeline.study import Study
 from driftgauge.result import Finding
 from driftgauge.settings import resolve
@@ -20,10 +21,12 @@ from driftgauge.sources.names import bind
 from driftgauge.sources.opening import Source
 from driftgauge.sources.spans import parse_time_span
 from driftgauge.sources.table import Table
-from driftgauge.sources.windows import live_windows, reference_span
+from driftgauge.sources.windows import reference_span
 
 
 def prepare_compare(reference: Any, current: Any, given: Mapping[str, Any]) -> Study:
+    if is_snapshot(current):
+        raise InputError("A snapshot can only be the reference. Give it first, then the table.")
     if is_snapshot(reference):
         return _against_snapshot("compare", reference, current, given)
     options = resolve("compare", given)
@@ -72,18 +75,20 @@ def prepare_monitor(data: Any, given: Mapping[str, Any]) -> Study:
     options = bind(options, [*source.header, *late_column])
     table = _timed(_live_table(source, options, None), options)
     span = reference_span(table.axis, options.reference)
-    windows = live_windows(table.axis, range(span.stop, len(table.axis.rows)), options)
-    live = range(span.stop, windows[-1].stop)
-    launch = RowsReference(table, windows[0], options, history=[span])
+    live = range(span.stop, len(table.axis.rows))
+    layout = layout_of(table, span, table, live, options)
+    from_launch = options.baseline == "launch"
+    windows, matured = schedule(table, live, layout, options, from_launch)
     extras["notes"] = [*extras["notes"], *source.notes]
     return Study(
         command="monitor",
         options=options,
-        layout=layout_of(table, span, table, live, options),
+        layout=layout,
         table=table,
         windows=windows,
+        matured=matured,
         reference=RowsReference(table, span, options),
-        launch=launch if options.baseline == "launch" else None,
+        launch=RowsReference(table, windows[0], options, history=[span]) if from_launch else None,
         **extras,
     )
 
@@ -102,15 +107,17 @@ def _against_snapshot(command: str, saved: Any, data: Any, given: Mapping[str, A
     options = bind(options, snapshot.header, source.header)
     layout = snapshot.layout_for(options)
     table = _live_table(source, options, snapshot.period)
-    windows = [table.axis.whole]
+    whole = table.axis.whole
+    windows, matured = Schedule([whole])
     if command == "monitor":
-        windows = live_windows(_timed(table, options).axis, table.axis.whole, options)
+        windows, matured = schedule(_timed(table, options), whole, layout, options, False)
     return Study(
         command=command,
         options=options,
         layout=layout,
         table=table,
         windows=windows,
+        matured=matured,
         reference=snapshot,
         notes=[*source.notes, *_new_columns(source, snapshot.header, options)],
     )
@@ -123,6 +130,8 @@ def _live_table(source: Source, options: Options, period: str | None) -> Table:
 
 
 def _timed(table: Table, options: Options) -> Table:
+    if options.time and not table.axis.timed:
+        raise UnreadableError(f"The time column {options.time!r} is gone from this table.")
     if not table.axis.timed:
         dates = [name for name, dtype in table.schema.items() if dtype.is_temporal()]
         hint = f", such as --time {dates[0]}" if dates else ""

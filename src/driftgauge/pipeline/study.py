@@ -27,6 +27,8 @@ class Study:
     layout: Layout
     table: Table
     windows: Sequence[range]  # launch first, current last
+    # One of the windows, which ends with the last outcomes and is no part of the timeline.
+    matured: range | None = None
     reference: Reference
     # What the score and performance are held against, if that is not the reference.
     launch: RowsReference | None = None

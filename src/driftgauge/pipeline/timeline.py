@@ -19,6 +19,8 @@ def build_timeline(
     axis, figures = study.table.axis, attrgetter(*FIELDS)
     records, places = [], []
     for place, (faults, checks) in enumerate(zip(findings, rows, strict=True)):
+        if study.windows[place] is study.matured:
+            continue
         records += [(f.column, "feed", f.problem, *[None] * 5, f.status, f.status) for f in faults]
         records += map(figures, checks)
         places += [place] * (len(faults) + len(checks))

@@ -1,6 +1,5 @@
 """Past runs and incidents, read back from a store."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from driftgauge.errors import InputError, nearest
+from driftgauge.presentable import Presentable
 from driftgauge.record.entry import Run, Trend, in_order
 from driftgauge.record.incidents import replay
 from driftgauge.result import FORMAT
@@ -32,7 +32,7 @@ _TREND = {name: pl.List(pl.String) for name in Trend.__struct_fields__} | {
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class History:
+class History(Presentable):
     """Three frames, each by name and then oldest first. Dates are text: ISO, or a period's number.
 
     `runs` has one row for each run:
@@ -65,17 +65,6 @@ class History:
             "runs": list(runs.values()),
             "incidents": self.incidents.to_dicts(),
         }
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the history in the format of the suffix."""
-        from driftgauge.outputs.save import save
-
-        save(self, path)
-
-    def _repr_html_(self) -> str:
-        from driftgauge.outputs.page import notebook_cell
-
-        return notebook_cell(self)
 
     def __repr__(self) -> str:
         return (

@@ -78,7 +78,13 @@ class Axis:
         assert self.stamps is not None
         buckets = _bucketed(stamps, self.period).cast(self.stamps.dtype).to_physical()
         known = self.stamps.to_physical().to_numpy()
-        periods = np.searchsorted(known, buckets.fill_null(0).to_numpy()).astype(np.int32)
+        ticks = buckets.fill_null(known[0] if len(known) else 0).to_numpy()
+        if len(known) and int(known[-1]) - int(known[0]) < len(ticks):
+            # Days and numbered periods are dense, and a table beats a search of unsorted rows.
+            table = np.searchsorted(known, np.arange(known[0], known[-1] + 1)).astype(np.int32)
+            periods = table.take(ticks - known[0], mode="clip")
+        else:
+            periods = np.searchsorted(known, ticks).astype(np.int32)
         periods[buckets.is_null().to_numpy()] = -1
         return periods
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zlib
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), "true")
 BOOLEANS |= dict.fromkeys(("false", "f", "no", "n", "0"), "false")
 # Anything larger counts as infinite, so that squares and sums cannot overflow.
 LARGEST = 1e100
+# A longer level goes by its start and a checksum, which keeps snapshots small.
+LONGEST_LEVEL = 100
 
 _DECIMAL = re.compile(r"(?:\+|(-))?([0-9]+)(?:\.([0-9]*))?")
 _ISO_STAMP = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]([0-9:]{8})(?:\.([0-9]+))?")
@@ -143,8 +146,7 @@ def spell_level(text: str, column: Column, options: Options) -> str | None:
         return None
     if column.kind == "text":
         stamp = _ISO_STAMP.fullmatch(bare)
-        # An accent may be stored apart from its letter, as macOS does.
-        return _spell_stamp(*stamp.groups("")) if stamp else unicodedata.normalize("NFC", text)
+        return _spell_stamp(*stamp.groups("")) if stamp else _spell_text(text)
     word = bare.lower()
     if word in NULL_WORDS and options.null_values is None:
         return None
@@ -157,6 +159,14 @@ def spell_level(text: str, column: Column, options: Options) -> str | None:
         return BOOLEANS.get(word, bare)
     bare = {"true": "1", "false": "0", "-0": "0"}.get(word, bare)
     return bare.zfill(column.width) if bare.isdigit() else bare
+
+
+def _spell_text(text: str) -> str:
+    # An accent may be stored apart from its letter, as macOS does.
+    text = unicodedata.normalize("NFC", text)
+    if len(text) <= LONGEST_LEVEL:
+        return text
+    return f"{text[: LONGEST_LEVEL - 10]}… {zlib.crc32(text.encode()):08x}"
 
 
 def _spell_stamp(day: str, clock: str, fraction: str) -> str:

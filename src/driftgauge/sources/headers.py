@@ -7,7 +7,7 @@ from typing import TypeVar
 import polars as pl
 
 from driftgauge import limits
-from driftgauge.errors import InputError
+from driftgauge.errors import UnreadableError
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
@@ -23,7 +23,9 @@ def column_names(header: Sequence[str], source: str) -> list[str]:
     seen: set[str] = set()
     for name in names:
         if name in seen:
-            raise InputError(f"Duplicate header: {source} has two columns {name!r}. Rename one.")
+            raise UnreadableError(
+                f"Duplicate header: {source} has two columns {name!r}. Rename one."
+            )
         seen.add(name)
     return names
 

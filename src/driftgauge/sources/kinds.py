@@ -24,6 +24,8 @@ MOSTLY_DISTINCT = 0.5
 FEWEST_IDS = 20
 # Whole numbers are running numbers if none repeats where chance would repeat this many.
 EXPECTED_REPEATS = 10
+# Distinct whole numbers that are all about this long, or longer, are account numbers.
+LONG_ID = 1e9
 # The share of rows on which a column named after a calendar part must follow it: a local day or
 # hour only mostly follows a stamp in UTC, but a part that hardly varies proves little.
 FOLLOWS_VARYING_PART = 0.5
@@ -126,6 +128,8 @@ def _is_running_number(values: Array) -> bool:
             return False
     if len(ordered) < FEWEST_IDS:
         return False
+    if ordered[0] >= LONG_ID and ordered[-1] < 10 * ordered[0]:
+        return True
     return len(ordered) ** 2 / 2 >= EXPECTED_REPEATS * (float(ordered[-1]) - float(ordered[0]))
 
 

@@ -2,10 +2,12 @@
 
 import polars as pl
 
-from driftgauge.errors import InputError
+from driftgauge.errors import InputError, UnreadableError
 from driftgauge.options import Options
+from driftgauge.sources.kinds import kind_of
 from driftgauge.sources.load import collected, load
 from driftgauge.sources.names import renames
+from driftgauge.sources.numerals import without_nulls
 from driftgauge.sources.table import stamps_of
 
 
@@ -20,22 +22,35 @@ class LateOutcomes:
         self.options, self.name = options, options.outcome
         late = collected(load(options.outcomes, options).frame)
         late = late.rename(renames(late.columns, [*self.keys, self.name]))
-        self.known = self._keyed(late, f"--outcomes {options.outcomes}")
-        if self.name not in late:
-            raise InputError(f"--outcomes {options.outcomes} has no column {self.name!r}.")
-        self.known = (
-            self.known.with_columns(outcome=late[self.name].alias("")).drop_nulls().unique()
-        )
-        if self.known.drop("outcome").is_duplicated().any():
-            raise InputError(
-                f"--outcomes {options.outcomes} gives different outcomes for one "
-                f"{' and '.join(map(repr, self.keys))}. Join on a unique column with --id."
-            )
+        for name in (*self.keys, self.name):
+            if name not in late:
+                raise InputError(f"--outcomes {options.outcomes} has no column {name!r}.")
+        outcome = late[self.name].alias("")
+        if outcome.dtype == pl.String:
+            words = kind_of(outcome, options, False)[0] == "text"
+            outcome = outcome.replace("", None) if words else without_nulls(outcome, options)
+        self._late, self._outcome = late, outcome
+        self._known: dict[bool, pl.DataFrame] = {}
+
+    def _lookup(self, as_numbers: bool) -> pl.DataFrame:
+        if as_numbers not in self._known:
+            keyed = self._keyed(self._late, as_numbers).with_columns(outcome=self._outcome)
+            self._known[as_numbers] = known = keyed.drop_nulls().unique()
+            if known.drop("outcome").is_duplicated().any():
+                raise InputError(
+                    f"--outcomes {self.options.outcomes} gives different outcomes for one "
+                    f"{' and '.join(map(repr, self.keys))}. Join on a unique column with --id."
+                )
+        return self._known[as_numbers]
 
     def join(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The frame with its outcomes filled in. A late one replaces an earlier one."""
-        keys = self._keyed(frame, "The data")
-        late = keys.join(self.known, keys.columns, "left", maintain_order="left")["outcome"]
+        for name in self.keys:
+            if name not in frame:
+                raise UnreadableError(f"The data has no column {name!r} to join outcomes on.")
+        as_numbers = any(side[self.keys[0]].dtype.is_numeric() for side in (frame, self._late))
+        keys, known = self._keyed(frame, as_numbers), self._lookup(as_numbers)
+        late = keys.join(known, keys.columns, "left", maintain_order="left")["outcome"]
         if self.name in frame:
             both = [late, frame[self.name].alias("")]
             if not all(side.dtype.is_numeric() for side in both):
@@ -43,17 +58,15 @@ class LateOutcomes:
             late = pl.select(pl.coalesce(*map(pl.lit, both))).to_series()
         return frame.with_columns(late.alias(self.name))
 
-    def _keyed(self, frame: pl.DataFrame, source: str) -> pl.DataFrame:
-        """The keys in one spelling, however each table stored them."""
+    def _keyed(self, frame: pl.DataFrame, as_numbers: bool) -> pl.DataFrame:
+        """The keys in one spelling. Against a number, the texts 007 and 7.0 are both 7."""
         keys = {}
         for place, name in enumerate(self.keys):
-            if name not in frame:
-                raise InputError(f"{source} has no column {name!r} to join outcomes on.")
             if name == self.options.time:
                 stamps = stamps_of(frame, self.options)
                 key = stamps.dt.epoch("us") if stamps.dtype.is_temporal() else stamps
             else:
                 text = frame[name].alias("").cast(pl.String).str.strip_chars()
-                key = text.str.replace(r"^0*([0-9]+)(\.0*)?$", "${1}")
+                key = text.str.replace(r"^0*([0-9]+)(\.0*)?$", "${1}") if as_numbers else text
             keys[f"key {place}"] = key
         return pl.DataFrame(keys)

@@ -11,7 +11,7 @@ from driftgauge import limits
 from driftgauge.errors import InputError, nearest
 from driftgauge.options import Options, Task
 from driftgauge.sources.cells import Column, read_levels, read_numbers, spell_level
-from driftgauge.sources.kinds import kind_of, why_not_judged
+from driftgauge.sources.kinds import FEWEST_IDS, is_mostly_distinct, kind_of, why_not_judged
 from driftgauge.sources.numerals import NUMBER_LIKE
 from driftgauge.sources.stamps import GLANCE, as_stamps, holds_dates
 from driftgauge.sources.table import stamps_of
@@ -52,6 +52,7 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
     live_columns = {series.name: series for series in live}
     witnesses, columns, unjudged = {}, {}, {}
     stamps = _stamps(reference, options)
+    entities = reference[options.entity] if options.entity in reference.columns else None
     named = {*options.features, *options.key, *options.categorical, options.by}
     for series in reference:
         name, twin = series.name, live_columns.get(series.name, series)
@@ -64,6 +65,9 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
         exempt = role != "feature" or name in named
         if not exempt and (reason := why_not_judged(cells, kind, when, options)):
             unjudged[name] = reason
+            continue
+        if not exempt and kind != "number" and _names_entities(series, entities):
+            unjudged[name] = "id-like"
             continue
         single = pl.Float32 in (series.dtype, twin.dtype)
         columns[name] = Column(name, role, kind, single, width)  # type: ignore[arg-type]
@@ -97,6 +101,14 @@ def _enough_of(series: pl.Series, stamps: pl.Series | None) -> tuple[pl.Series, 
                 rows
             )
     return series, stamps
+
+
+def _names_entities(series: pl.Series, entities: pl.Series | None) -> bool:
+    """Whether a column gives most entities a value of their own, as an e-mail address does."""
+    if entities is None or series.alias("").n_unique() <= FEWEST_IDS:
+        return False
+    pairs = pl.DataFrame({"entity": entities, "cell": series}).drop_nulls().unique()
+    return is_mostly_distinct(pairs["cell"])
 
 
 def _has_cells(series: pl.Series) -> bool:

@@ -1,6 +1,8 @@
 """Any table or file, as a Polars frame."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -34,14 +36,19 @@ def load(data: Any, options: Options) -> Loaded:
     return Loaded(_with_stamps(frame, options) if options.time else frame, notes)
 
 
-def collected(frame: pl.DataFrame | pl.LazyFrame, name: str = "the table") -> pl.DataFrame:
-    """The rows of a frame. Damage inside a file only shows now."""
-    if isinstance(frame, pl.DataFrame):
-        return frame
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Damage inside a file only shows once its rows are read."""
     try:
-        return frame.collect()
+        yield
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise UnreadableError(f"Cannot read {name}: {str(error).splitlines()[0]}") from error
+
+
+def collected(frame: pl.DataFrame | pl.LazyFrame, name: str = "the table") -> pl.DataFrame:
+    """All the rows of a frame."""
+    with reading(name):
+        return frame if isinstance(frame, pl.DataFrame) else frame.collect()
 
 
 def _with_stamps(

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from driftgauge.errors import InputError
+from driftgauge.errors import UnreadableError
 from driftgauge.options import Options
 
 # In a column of numbers or dates these mean missing. Elsewhere NA may be Namibia.
@@ -118,13 +118,13 @@ def _decimal_mark(
     if numbers <= NUMERIC_SHARE * (plain.count() + count_where(rows, cells.is_not_null())):
         return "."
     if commas > max(points, FEW_COMMAS * numbers):
-        raise InputError(
+        raise UnreadableError(
             f"The column {name!r} holds numbers such as {cells.filter(comma & ~point).max()!r}. "
             "If they have a decimal comma, pass --decimal , (if they are codes, --categorical)."
         )
     either = cells.filter(point & comma & bare.str.contains(",", literal=True))
     if len(either) and not points:
-        raise InputError(
+        raise UnreadableError(
             f"In the column {name!r}, {either.max()!r} may have a decimal comma or a thousands "
             "separator. Give the decimal mark: --decimal , or --decimal ."
         )

@@ -60,8 +60,8 @@ def _extent(text: str) -> tuple[datetime, datetime]:
     """A year, month or day stands for all of itself."""
     if re.fullmatch(r"[0-9]{4}", text):
         return datetime(int(text), 1, 1), datetime(int(text) + 1, 1, 1)
-    if re.fullmatch(r"[0-9]{4}-[0-9]{2}", text):
-        first = datetime.fromisoformat(f"{text}-01")
+    if month := re.fullmatch(r"([0-9]{4})-?([0-9]{2})", text):
+        first = datetime(int(month[1]), int(month[2]), 1)
         return first, (first + timedelta(days=31)).replace(day=1)
     first = datetime.fromisoformat(text)
     if first.tzinfo:

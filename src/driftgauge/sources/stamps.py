@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from driftgauge.errors import InputError
+from driftgauge.errors import InputError, UnreadableError
 from driftgauge.options import Options
 from driftgauge.sources.numerals import without_nulls
 from driftgauge.sources.spellings import ORDERS, format_of
@@ -31,7 +31,7 @@ def as_stamps(series: pl.Series, options: Options) -> pl.Series:
     if series.dtype in (pl.Date, pl.Datetime):
         return series
     if series.dtype in (pl.Time, pl.Duration, pl.Boolean):
-        raise InputError(f"--time: {series.name!r} holds neither dates nor numbered periods.")
+        raise UnreadableError(f"--time: {series.name!r} holds neither dates nor numbered periods.")
     cells = series.alias("")
     plain = cells.dtype.is_integer() and not (options.date_format or options.null_values)
     if plain and isinstance(last := cells.max(), int) and last < YEARS[0] * 100:
@@ -118,7 +118,7 @@ def _from_text(text: pl.Series, name: str, date_format: str | None) -> pl.Series
     _refuse_unread(text, stamps, name)
     for other, other_formats in readings:
         if other.count() == len(text) and (differs := other != stamps).any():
-            raise InputError(
+            raise UnreadableError(
                 f"--time: in {name!r}, {text.filter(differs)[0]!r} may have the day or the month "
                 f"first. Pass --date-format '{formats[0]}' or --date-format '{other_formats[0]}'."
             )
@@ -184,7 +184,7 @@ def _from_digits(text: pl.Series, digits: int) -> pl.Series:
 
 def _refuse_unread(text: pl.Series, stamps: pl.Series, name: str) -> None:
     if stamps.has_nulls():
-        raise InputError(
+        raise UnreadableError(
             f"--time: cannot read {text.filter(stamps.is_null())[0][:80]!r} in {name!r} as a date "
             "or a numbered period. Give its spelling with --date-format, or list it in "
             "--null-values if it means missing."

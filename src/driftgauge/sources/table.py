@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 import polars as pl
 
-from driftgauge.arrays import Array
+from driftgauge.arrays import Array, stable_order
 from driftgauge.options import Options
 from driftgauge.sources.axis import Axis, build_axis, count_stamps
 from driftgauge.sources.cells import factorise
@@ -47,7 +47,7 @@ class Block:
     def take(self, whole: pl.Series) -> pl.Series:
         """This block's part of a column that runs beside the table's rows."""
         order = self._source.order
-        return whole[self._rows] if order is None else whole.gather(order[self._rows])
+        return whole[self._rows] if order is None else whole[order[self._rows]]
 
     @cached_property
     def period(self) -> Array:
@@ -59,11 +59,8 @@ class Block:
         """Each row's predecessor for the same entity, or -1. None without entities."""
         if self.options.entity is None or self.options.entity not in self:
             return None
-        codes, entities = factorise(self.series(self.options.entity))
-        # NumPy sorts 16-bit keys by radix, in linear time.
-        order = np.argsort(
-            codes.astype(np.int16) if len(entities) < 2**15 else codes, kind="stable"
-        )
+        codes, _ = factorise(self.series(self.options.entity))
+        order = stable_order(codes)
         follows = (codes[order[1:]] == codes[order[:-1]]) & (codes[order[1:]] >= 0)
         previous = np.full(len(codes), -1)
         previous[order[1:][follows]] = order[:-1][follows]
@@ -102,6 +99,7 @@ class Table(Protocol):
     axis: Axis
     schema: pl.Schema
     in_memory: bool
+    split: bool  # whether a kernel may see only a part of a period
 
     def collect(self, jobs: Sequence[Job]) -> list[Any]:
         """Each job's summary, from one pass over the rows."""
@@ -117,20 +115,17 @@ class Rows:
     """A frame, seen in time order without being copied."""
 
     def __init__(self, frame: pl.DataFrame, axis: Axis, options: Options) -> None:
-        self.frame, self.options = frame, options
-        self.columns = {series.name: series for series in frame}
-        self.timed = axis.timed
+        self.options, self.timed = options, axis.timed
         self.order: pl.Series | None = None
         self.counts = np.array([frame.height])
-        if axis.timed and options.time:
+        if axis.timed:
             period = axis.locate(stamps_of(frame, options))
             counts = np.bincount(period + 1, minlength=len(axis.rows) + 1)
             self.counts = counts[1:]
             if counts[0] or (period[1:] < period[:-1]).any():
-                keys = period.astype(np.int16) if len(axis.rows) < 2**15 else period
-                self.order = pl.Series(
-                    np.argsort(keys, kind="stable")[counts[0] :], dtype=pl.UInt32
-                )
+                self.order = pl.Series(stable_order(period)[counts[0] :], dtype=pl.UInt32)
+                frame = frame.rechunk()  # gathering across pieces is twenty times slower
+        self.frame, self.columns = frame, {series.name: series for series in frame}
         self.starts = np.concatenate([[0], np.cumsum(self.counts)])
 
     def block(self, span: range) -> Block:
@@ -142,6 +137,7 @@ class MemoryTable:
     """A table that fits in memory, so that every figure is exact."""
 
     in_memory = True
+    split = False
 
     def __init__(self, frame: pl.DataFrame, options: Options, axis: Axis | None = None) -> None:
         self.schema = frame.schema

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from driftgauge import limits
-from driftgauge.errors import InputError
+from driftgauge.errors import InputError, UnreadableError
 from driftgauge.options import Options
 from driftgauge.sources.axis import Axis
 from driftgauge.sources.spans import parse_duration, parse_number_span, parse_time_span, seconds
@@ -19,7 +19,7 @@ _SHORTER = "Lengthen --window."
 def reference_span(axis: Axis, text: str | None) -> range:
     """The periods of `--reference`: by default, the first third."""
     if len(axis.rows) < 2:
-        raise InputError(
+        raise UnreadableError(
             f"monitor needs at least two periods, and the time column has {len(axis.rows)}."
         )
     if text is None:
@@ -38,14 +38,21 @@ def reference_span(axis: Axis, text: str | None) -> range:
     return span
 
 
-def live_windows(axis: Axis, live: range, options: Options) -> list[range]:
-    """Launch, then windows laid back from the end, so that the current one is always full."""
+def live_windows(axis: Axis, live: range, options: Options, usable: int) -> list[range]:
+    """Launch, then windows laid back from the end, so that the current one is always full.
+
+    A default window fits twice into the first `usable` periods.
+    """
     if not live:
         return [live]
     if isinstance(options.window, str):
         launch_stop, cuts = _duration_cuts(axis, live, options.window)
     else:
-        length = _default_length(axis, live, options) if options.window is None else options.window
+        length = (
+            options.window
+            if options.window is not None
+            else _default_length(axis, live, options, usable)
+        )
         if length < 1:
             raise InputError("--window must be at least one period.")
         limits.enforce(len(live) // length, limits.WINDOWS, "windows", _SHORTER)
@@ -55,12 +62,12 @@ def live_windows(axis: Axis, live: range, options: Options) -> list[range]:
     return [range(live.start, launch_stop), *(span for span in later if span.start > live.start)]
 
 
-def _default_length(axis: Axis, live: range, options: Options) -> int:
+def _default_length(axis: Axis, live: range, options: Options, usable: int) -> int:
     rows = axis.rows[live.start : live.stop]
     needed = 1 + max(
         np.searchsorted(np.cumsum(end), options.min_rows) for end in (rows, rows[::-1])
     )
-    return max(min(DEFAULT_WINDOW, len(live) // 2), int(needed))
+    return max(min(DEFAULT_WINDOW, usable // 2), int(needed))
 
 
 def _duration_cuts(axis: Axis, live: range, text: str) -> tuple[int, list[int]]:

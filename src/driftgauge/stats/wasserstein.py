@@ -52,9 +52,12 @@ def _by_slices(coarse: Numbers, fine: Numbers) -> tuple[float, float | None]:
     """Compare the sides' means over the coarser one's slices: exact unless they cross in one."""
     cuts = coarse.ranks / coarse.present
     # Where a slice is a single value, it can be cut at the crossing.
-    single = coarse.values[coarse.exact | (np.diff(cuts) > HEAVIEST_SLICE)]
-    cuts = np.sort(np.concatenate([cuts, fine.below(single) / fine.present]))
+    single = coarse.exact | (np.diff(cuts) > HEAVIEST_SLICE)
+    error = coarse.value_error / coarse.present + fine.value_error / fine.present
+    if not coarse.exact:
+        ends = fine.at(np.minimum((cuts * fine.present).astype(np.int64), fine.present - 1))
+        error += float((np.diff(cuts) * np.diff(ends))[~single].sum()) / 2
+    cuts = np.sort(np.concatenate([cuts, fine.below(coarse.values[single]) / fine.present]))
     offset = coarse.median - fine.median
     gaps = np.diff(coarse.area(cuts) - fine.area(cuts) + offset * cuts)
-    error = 2 * coarse.value_error / coarse.present + fine.value_error / fine.present
     return float(np.abs(gaps).sum()), error or None

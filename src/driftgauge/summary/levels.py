@@ -42,6 +42,17 @@ class Levels(Struct, frozen=True, dict=True, tag=True):
         """The other side's levels that this side lacks, with their rows."""
         return {level: rows for level, rows in other.counts.items() if level not in self.counts}
 
+    def overcount(self, kept: int, margin: float = 0) -> float:
+        """The share by which the commonest levels overstate their rows in new data.
+
+        By Good and Turing, new rows miss a set of levels as often as old ones only just made it.
+        `margin` adds this many standard errors.
+        """
+        rows = list(self.counts.values())
+        cuts = (rows[kept - 1], rows[kept - 1] + 1) if kept < len(rows) else (1,)
+        borderline = ((cut, rows.count(cut)) for cut in cuts)
+        return max(cut * (n + margin * n**0.5) for cut, n in borderline) / max(self.present, 1)
+
     def keep(self, count: int) -> "Levels":
         """Forget the names of all but the commonest levels."""
         kept = dict(list(self.counts.items())[:count])

@@ -7,13 +7,15 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, structs
 
-from driftgauge.arrays import Array
+from driftgauge.arrays import Array, distinct
 from driftgauge.sources.cells import LARGEST, NumberCells
 
 # Sketches are cut this finely while they are merged, so that repeated cuts lose little.
 MERGE_SLICES = 8_192
 # In a tail, each slice reaches this much further in than the last.
 TAIL_GROWTH = 1.15
+# A tie that fills one part in this many of a slice gets a slice of its own.
+HEAVY_TIE = 8
 STRAY_EXAMPLES = 5
 _PERCENTILES = np.arange(1, 100) / 100
 
@@ -130,10 +132,15 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
         """Reduce to about this many slices. Ties are never split, and heavy ones stay exact."""
         if len(self.values) <= slices:
             return self
-        marks = np.unique(self.at(_slice_ranks(self.present, slices)))
-        first, past = (self.values.searchsorted(marks, side) for side in ("left", "right"))
-        heavy = self.below(marks, "right") - self.below(marks) > max(1, self.present / slices / 8)
-        cuts = np.unique(np.concatenate([[0], first[heavy], past]))
+        marks = distinct(self._place(_slice_ranks(self.present, slices)))
+        first, past = marks.copy(), marks + 1
+        # Searching is the slow part, and only a mark that equals a neighbour needs it.
+        neighbours = self.values.take([marks - 1, past], mode="clip")
+        tied = (neighbours == self.values[marks]).any(axis=0)
+        first[tied] = self.values.searchsorted(self.values[marks[tied]], "left")
+        past[tied] = self.values.searchsorted(self.values[marks[tied]], "right")
+        heavy = self.before(past) - self.before(first) > max(1, self.present / slices / HEAVY_TIE)
+        cuts = distinct(np.concatenate([[0], first[heavy], past]))
         weights = np.diff(self.before(cuts))
         weighted = self.values if self.weights is None else self.values * self.weights
         lows, highs = self.values[cuts[:-1]], self.values[cuts[1:] - 1]
@@ -150,7 +157,12 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
 
     def merge(self, other: "Numbers") -> "Numbers":
         """The sketch of both sets of rows."""
-        sides = (self.sketch(self.merge_slices), other.sketch(self.merge_slices))
+        if not self.rows:
+            return other.sketch(self.merge_slices)
+        sides = [
+            side.sketch(self.merge_slices) if side.weights is None else side
+            for side in (self, other)
+        ]
         values = np.concatenate([side.values for side in sides])
         order = np.argsort(values, kind="stable")
         examples = Counter(self.stray_examples + other.stray_examples).most_common(STRAY_EXAMPLES)

@@ -1,5 +1,6 @@
 """Cutting a large table into chunks that hold whole periods."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,8 @@ from driftgauge.options import Options
 from driftgauge.sources.axis import Axis
 from driftgauge.sources.table import stamps_of
 
-CHUNK_CELLS = 16_000_000
-CHUNK_ROWS = range(20_000, 1_500_001)
+CHUNK_CELLS = 10_000_000
+CHUNK_ROWS = range(20_000, 1_000_001)
 
 
 def chunk_rows(columns: int) -> int:
@@ -24,7 +25,7 @@ class Chunking:
     """Which chunk each row belongs to.
 
     An IC, a repeated key and a repeated value each need related rows together. So a chunk holds a
-    run of whole periods, and a period too large for one chunk is split by entity.
+    run of whole periods, and a run too large for one chunk is split by entity.
     """
 
     axis: Axis
@@ -34,20 +35,35 @@ class Chunking:
 
     @classmethod
     def plan(cls, axis: Axis, options: Options, size: int) -> "Chunking":
-        splits = np.maximum(-(-axis.rows // size), 1)
-        # A new chunk opens at each multiple of the size, and on both sides of a split period.
-        opens = np.diff(axis.starts[:-1] // size, prepend=0) > 0
-        opens[1:] |= (splits[1:] > 1) | (splits[:-1] > 1)
-        return cls(axis, options, np.cumsum(opens) + np.cumsum(splits - 1) - (splits - 1), splits)
+        # A run of periods opens at each multiple of the size, and at one that is larger.
+        opens = np.diff(axis.starts[:-1] // size, prepend=-1) > 0
+        opens |= axis.rows > size
+        if options.entity:
+            for period in np.flatnonzero(opens[:-1]):
+                opens[period + 1] &= not opens[period]  # a repeated value needs two periods
+        run = np.cumsum(opens) - 1
+        splits = np.maximum(-(-np.bincount(run, axis.rows).astype(np.int64) // (2 * size)), 1)
+        return cls(axis, options, (np.cumsum(splits) - splits)[run], splits[run])
 
     def __len__(self) -> int:
         return int((self.first + self.splits).max(initial=0))
 
-    def covering(self, span: range) -> range:
-        """The chunks that hold a span of periods."""
-        if not span:
-            return range(0)
-        return range(self.first[span[0]], self.first[span[-1]] + self.splits[span[-1]])
+    @property
+    def split(self) -> bool:
+        return bool(self.splits.max(initial=1) > 1)
+
+    def covering(self, spans: Iterable[range]) -> set[int]:
+        """The chunks that hold these spans of periods."""
+        past = self.first + self.splits
+        ranges = (range(self.first[span[0]], past[span[-1]]) for span in spans if span)
+        return {chunk for chunks in ranges for chunk in chunks}
+
+    def sizes(self) -> Array:
+        """The rows of each chunk, if the table is simply cut in its time order."""
+        chunks, starts = np.arange(len(self)), self.axis.starts
+        period = np.searchsorted(self.first + self.splits, chunks, "right")
+        within = (chunks - self.first[period]) * self.axis.rows[period] // self.splits[period]
+        return np.diff(starts[period] + within, append=starts[-1])
 
     def assign(self, frame: pl.DataFrame) -> Array:
         """Each row's chunk, or -1 where it has no time."""
@@ -57,7 +73,7 @@ class Chunking:
         if not len(self):
             return period
         lot = np.arange(frame.height)
-        if self.options.entity in frame.columns and self.splits.max() > 1:
+        if self.options.entity in frame.columns and self.split:
             lot = (frame[str(self.options.entity)].alias("").hash().to_numpy() >> 1).astype(
                 np.int64
             )

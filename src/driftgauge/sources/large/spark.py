@@ -16,7 +16,7 @@ from pyspark.errors import PythonException
 from pyspark.sql import DataFrame, functions, types
 
 from driftgauge import codec
-from driftgauge.errors import InputError
+from driftgauge.errors import InputError, UnreadableError
 from driftgauge.options import Options
 from driftgauge.sources.axis import Axis, build_axis
 from driftgauge.sources.headers import column_names, tidy
@@ -118,6 +118,7 @@ class SparkTable(LargeTable):
         if self.timed or options.entity in self.schema:
             self._chunking = Chunking.plan(self.axis, options, self._reader.size)
             self._rows = self._shuffled(self._chunking)
+        self.split = self._chunking is None or self._chunking.split
 
     def _read_axis(self, empty: pl.DataFrame) -> Axis:
         count = partial(_count_stamps, options=self.options)
@@ -136,7 +137,7 @@ class SparkTable(LargeTable):
     def _run(self, work: Pass, columns: list[str], spans: set[range]) -> dict[int, Any]:
         rows, wanted = self._rows, [self._numbers[name] for name in columns]
         if self._chunking:
-            chunks = sorted({chunk for span in spans for chunk in self._chunking.covering(span)})
+            chunks = sorted(self._chunking.covering(spans))
             rows, wanted = rows.filter(functions.col(CHUNK).isin(chunks)), [*wanted, CHUNK]
         return self._gather(rows.select(*wanted), work, [type(blank) for blank in work.blanks])
 
@@ -148,10 +149,11 @@ class SparkTable(LargeTable):
         try:
             merged = by_job.mapInArrow(partial(_merge, kinds), _PARTS).collect()
         except PythonException as error:
-            _, ours, message = str(error).rpartition(f"{InputError.__module__}.InputError: ")
-            if not ours:
-                raise
-            raise InputError(message.splitlines()[0]) from error
+            for kind in (InputError, UnreadableError):
+                _, ours, message = str(error).rpartition(f"{kind.__module__}.{kind.__name__}: ")
+                if ours:
+                    raise kind(message.splitlines()[0]) from error
+            raise
         return {row.job: codec.decode(bytes(row.part), kinds[row.job]) for row in merged}
 
 

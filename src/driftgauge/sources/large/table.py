@@ -95,6 +95,7 @@ class LargeTable(ABC):
 
     in_memory = False
     axis: Axis
+    split: bool
 
     def __init__(self, empty: pl.DataFrame, options: Options, late: LateOutcomes | None) -> None:
         self.options, self.late = options, late

@@ -1,16 +1,15 @@
 """The files of rows that a run hands over: weights, and validation rows."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from msgspec import structs
 
-from driftgauge.atomic import open_atomic
 from driftgauge.baseline.reference import RowsReference
 from driftgauge.errors import InputError
-from driftgauge.options import Options, flag
+from driftgauge.options import Options
+from driftgauge.outputs.save import write_rows
 from driftgauge.pipeline.study import Study
 
 if TYPE_CHECKING:
@@ -20,9 +19,9 @@ if TYPE_CHECKING:
 def hand_over(result: "Adversarial", train: pl.DataFrame, options: Options) -> None:
     """Write `--weights` and `--validation`, both in the training table's row order."""
     if options.weights:
-        _write(_weights(np.arange(train.height), result), options.weights)
+        write_rows(_weights(np.arange(train.height), result), options.weights)
     if options.validation:
-        _write(train[np.sort(result.validation_rows(options.fraction))], options.validation)
+        write_rows(train[np.sort(result.validation_rows(options.fraction))], options.validation)
 
 
 def write_study_weights(study: Study) -> None:
@@ -38,24 +37,8 @@ def write_study_weights(study: Study) -> None:
     current = study.table.excerpt([study.current]).block(study.current).frame()
     features = tuple(column.name for column in study.layout.features)
     result = validate(train, current, structs.replace(study.options, features=features))
-    _write(_weights(numbers.to_numpy(), result).sort("row"), str(study.options.weights))
-
-
-def check_row_files(options: Options) -> None:
-    """Refuse a suffix that cannot be written, before any work is done."""
-    for name in ("weights", "validation"):
-        path = getattr(options, name)
-        if path and Path(path).suffix.lower() not in (".csv", ".parquet"):
-            raise InputError(f"{flag(name)} {path}: the name must end in .csv or .parquet.")
+    write_rows(_weights(numbers.to_numpy(), result).sort("row"), str(study.options.weights))
 
 
 def _weights(rows: np.ndarray, result: "Adversarial") -> pl.DataFrame:
     return pl.DataFrame({"row": rows, "weight": result.weights})
-
-
-def _write(frame: pl.DataFrame, path: str) -> None:
-    with open_atomic(path) as file:
-        if Path(path).suffix.lower() == ".csv":
-            frame.write_csv(file)
-        else:
-            frame.write_parquet(file)

@@ -1,0 +1,48 @@
+"""The windows of a `monitor` run, allowing for outcomes that lag."""
+
+from functools import partial
+from typing import NamedTuple
+
+from driftgauge.feed.outcomes import ARRIVED
+from driftgauge.options import Options
+from driftgauge.sources.layout import Layout
+from driftgauge.sources.table import Job, Table
+from driftgauge.sources.windows import live_windows
+from driftgauge.stats.runs import final_run
+from driftgauge.summary.arrivals import count_arrivals
+
+# Outcomes shape the windows once they cover this part of the live data, or of one window.
+WORTHWHILE = 1 / 3
+
+
+class Schedule(NamedTuple):
+    """The windows in order of their ends. `matured` is one that only serves performance."""
+
+    windows: list[range]
+    matured: range | None = None
+
+
+def schedule(
+    table: Table, live: range, layout: Layout, options: Options, from_launch: bool
+) -> Schedule:
+    """If the current window still waits for its outcomes, add one that ends where they do."""
+    axis, outcome = table.axis, layout.with_role("outcome")
+    if outcome is None or not live:
+        return Schedule(live_windows(axis, live, options, len(live)))
+    [arrivals] = table.collect(
+        [Job(live, partial(count_arrivals, outcome=outcome), [outcome.name])]
+    )
+    rows, labelled = axis.rows[live.start : live.stop], arrivals.labelled
+    expected = ARRIVED * rows * labelled.sum() / max(rows[labelled > 0].sum(), 1)
+    known = final_run((labelled < expected) | (labelled == 0)).start
+    windows = live_windows(
+        axis, live, options, known if known >= WORTHWHILE * len(live) else len(live)
+    )
+
+    length, stop = len(windows[-1]), live.start + known
+    matured = range(max(stop - length, windows[0].stop if from_launch else live.start + 1), stop)
+    waits = labelled[-length:].sum() < expected[-length:].sum()
+    enough = len(matured) >= WORTHWHILE * length and axis.count(matured) >= options.min_rows
+    if not (waits and enough) or any(span.stop == stop for span in windows):
+        return Schedule(windows)
+    return Schedule(sorted([*windows, matured], key=lambda span: span.stop), matured)
