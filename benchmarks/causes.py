@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -10,14 +11,9 @@ from scipy.special import expit, ndtr
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-CAUSES = (
-    "none",
-    "broken_feed",
-    "split_artefact",
-    "covariate_shift",
-    "prior_shift",
-    "concept_drift",
-)
+from driftgauge.result import Cause
+
+CAUSES = tuple(cause for cause in get_args(Cause) if cause != "undetermined")
 ROLES = {"score": "score", "outcome": "y"}
 LEVELS = pl.Series(list("abcd"))
 TRAINING_ROWS = 3_000

@@ -16,7 +16,7 @@ from driftgauge.explain.variables import Variable
 from driftgauge.judge.budget import risk
 from driftgauge.judge.onset import find_onset
 from driftgauge.options import Options
-from driftgauge.result import LADDER, Check, Onset, Stamp
+from driftgauge.result import LADDER, Check, Stamp
 from driftgauge.sources.cells import Column
 
 # The changes in a correlation from which the convention says WATCH and ALERT.
@@ -88,7 +88,8 @@ def joint_check(
     onset = None
     if passed[pick] and axis_label and sample.period is not None:
         rise = (pairs[0][pick] * pairs[1][pick] - before[pick]) * np.sign(after - before)[pick]
-        onset = _onset(rise[split:], sample.period[split:], axis_label)
+        rows = np.bincount(period := sample.period[split:])
+        onset = find_onset(np.bincount(period, rise[split:]), rows, len(rows), axis_label)
     return Check(
         subject="features",
         role="joint",
@@ -170,10 +171,3 @@ def _noise(
 
 def _totals(series: Array, group: Array, groups: int = 0) -> Array:
     return np.array([np.bincount(group, row, groups) for row in series])
-
-
-def _onset(rise: Array, period: Array, label: Callable[[int], Stamp]) -> Onset | None:
-    """When the change began, if that was inside the window: earlier periods are not seen."""
-    rows = np.bincount(period)
-    onset = find_onset(np.bincount(period, rise), rows, len(rows), label)
-    return onset if onset and onset.earliest != label(int(period.min())) else None

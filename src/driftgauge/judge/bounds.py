@@ -97,4 +97,6 @@ def grade(
 
 def unjudged(check: Check, status: Status | None, reason: str) -> Check:
     """A row without a verdict of its own, and why."""
-    return structs.replace(check, status=status, fixed_status=status, reason=reason)
+    return structs.replace(
+        check, watch=None, alert=None, status=status, fixed_status=status, reason=reason
+    )

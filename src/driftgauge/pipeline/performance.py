@@ -10,8 +10,7 @@ from driftgauge.arrays import Array
 from driftgauge.baseline.reference import measure_performance
 from driftgauge.judge.dating import date_performance_row
 from driftgauge.judge.performance import PerformanceJudge
-from driftgauge.pipeline.columns import OVERLAP
-from driftgauge.pipeline.study import Study
+from driftgauge.pipeline.study import OVERLAP, TOO_FEW_ROWS, Study
 from driftgauge.result import Check
 from driftgauge.summary.performance import METRICS, Series
 
@@ -43,8 +42,7 @@ def examine_performance(
         between = {name: study.stitch(series, since) for name, series in parts.items()}
     baseline = study.baseline.performance_baseline(model, between)
     judge = PerformanceJudge(model.task, baseline, study.options, study.risk("performance"))
-    latest = study.latest_arrived([judge.has_arrived(window) for window in windows])
-    counted = len(windows) - 1 if latest is None else latest
+    counted = study.counted([judge.has_arrived(window) for window in windows])
 
     def rows_of(place: int) -> list[Check]:
         span, window = study.windows[place], windows[place]
@@ -55,13 +53,13 @@ def examine_performance(
         if faulty and not constant:
             return judge.withhold(window, "UNKNOWN", f"The feed of {faulty[0]!r} is broken.")
         if short[place]:
-            return judge.withhold(window, "UNKNOWN", "A side has too few rows.")
+            return judge.withhold(window, "UNKNOWN", TOO_FEW_ROWS)
         if judge.has_arrived(window) and study.overlaps_launch(span):
             return judge.withhold(window, "UNKNOWN" if place == counted else None, OVERLAP)
         return judge.judge(window, study.labeller(span) if study.table.axis.timed else None)
 
     rows = [rows_of(place) if study.traces(place, counted) else [] for place in range(len(windows))]
-    judged = None if latest is None else study.windows[latest]
+    judged = study.windows[counted] if judge.has_arrived(windows[counted]) else None
     if not (study.table.axis.timed and study.live):
         return Performed(rows, rows[counted], judged, pl.DataFrame())
 

@@ -4,16 +4,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import sha256
 
+from msgspec import structs
+
 from driftgauge.explain.diagnose import diagnose
 from driftgauge.explain.joint import joint_check
 from driftgauge.explain.sides import Sides
 from driftgauge.feed.table import check_key_columns, check_keys, check_size
-from driftgauge.pipeline.columns import Examined, examine_columns, tracks_of
+from driftgauge.pipeline.columns import examine_columns, tracks_of
 from driftgauge.pipeline.notes import notes_of
 from driftgauge.pipeline.performance import Performed, examine_performance
 from driftgauge.pipeline.segments import examine_segments
 from driftgauge.pipeline.study import Study
 from driftgauge.pipeline.timeline import build_timeline
+from driftgauge.pipeline.track import Examined
 from driftgauge.report import Report
 from driftgauge.result import SEVERITY, Check, Diagnosis, Finding
 from driftgauge.sources.table import Job
@@ -123,4 +126,12 @@ def _look_at_rows(
     sound = [column for column in study.layout.features if column.name not in broken]
     label = study.labeller(study.current) if study.table.axis.timed else None
     joint = joint_check(sides, sound, options, label)
+    if (
+        joint
+        and joint.onset
+        and joint.onset.earliest == study.table.axis.window(study.current).start
+    ):
+        # The joint check sees only the current window, so the change may be older than that.
+        onset = structs.replace(joint.onset, earliest=study.table.axis.label(study.live.start))
+        joint = structs.replace(joint, onset=onset)
     return sides, [joint, *rows] if joint else rows

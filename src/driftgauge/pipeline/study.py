@@ -17,6 +17,9 @@ from driftgauge.sources.table import Table
 
 PerPeriod = TypeVar("PerPeriod", bound=Struct)
 
+OVERLAP = "This window overlaps the launch window. Shorten --window, or use --baseline reference."
+TOO_FEW_ROWS = "A side has too few rows."
+
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
@@ -68,14 +71,14 @@ class Study:
     def overlaps_launch(self, span: range) -> bool:
         return self.launch is not None and span.start < self.launch.span.stop
 
-    def latest_arrived(self, arrived: Sequence[bool]) -> int | None:
-        """The last window that has its outcomes and can be held against the baseline."""
+    def counted(self, arrived: Sequence[bool]) -> int:
+        """The last window that has its outcomes and follows the baseline; else the current one."""
         usable = [
             place
             for place, span in enumerate(self.windows)
             if arrived[place] and (span == self.current or not self.overlaps_launch(span))
         ]
-        return usable[-1] if usable else None
+        return usable[-1] if usable else len(self.windows) - 1
 
     def labeller(self, span: range) -> Label:
         """Names a span's periods, counted from its start."""

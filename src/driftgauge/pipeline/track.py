@@ -1,0 +1,148 @@
+"""Taking one column through the feed check and the judge, window by window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from driftgauge.arrays import Array
+from driftgauge.baseline.column import ColumnBaseline
+from driftgauge.baseline.reference import Reference
+from driftgauge.feed.columns import check_column
+from driftgauge.feed.outcomes import ARRIVED, check_outcomes
+from driftgauge.judge.bounds import unjudged
+from driftgauge.judge.columns import ColumnJudge
+from driftgauge.judge.dating import FLAGS, date_column_row
+from driftgauge.pipeline.pictures import density, histogram
+from driftgauge.pipeline.study import OVERLAP, TOO_FEW_ROWS, Study
+from driftgauge.result import Check, Density, Finding, Histogram
+from driftgauge.sources.cells import Column
+from driftgauge.summary.columns import ColumnSummary
+from driftgauge.summary.numbers import Numbers
+
+DIGEST_LEVELS = 1_000
+
+
+class Track(NamedTuple):
+    """A column, and one of the things that it is held against."""
+
+    column: Column
+    reference: Reference
+    risk: Array
+    # Set for the score's second comparison, which has a single row.
+    only_metric: str | None = None
+
+
+class Examined(NamedTuple):
+    """What a track showed in each window, and in the one that counts."""
+
+    findings: list[list[Finding]]
+    rows: list[list[Check]]
+    verdict: list[Check]
+    histogram: Histogram | None = None
+    density: Density | None = None
+    digest: str = ""
+
+
+@dataclass(frozen=True)
+class Examination:
+    """A track's baseline and windows. `short` marks the windows with too few rows to judge."""
+
+    study: Study
+    track: Track
+    baseline: ColumnBaseline
+    windows: list[ColumnSummary]
+    short: Sequence[bool]
+
+    def result(self) -> Examined:
+        study, baseline, places = self.study, self.baseline, range(len(self.windows))
+        if self.track.only_metric and not baseline.values.present:
+            return Examined([[] for _ in places], [[] for _ in places], [])
+        counted, window = self._counted, self.windows[self._counted]
+        rows = [self._rows(place) if study.traces(place, counted) else [] for place in places]
+        findings = [*self._faults[:-1], [*self._faults[counted], *self._overdue()]]
+        found = Examined(findings, rows, self._dated(rows[counted]), digest=self._digest())
+        if self.track.only_metric or not (baseline.values.present and window.values.present):
+            return found
+        return found._replace(
+            histogram=histogram(baseline, window, study.options.epsilon),
+            density=density(baseline, window) if baseline.column.role == "score" else None,
+        )
+
+    @cached_property
+    def _judge(self) -> ColumnJudge:
+        options = self.study.options.for_column(self.track.column.name)
+        return ColumnJudge(self.baseline, options, self.track.risk)
+
+    @cached_property
+    def _faults(self) -> list[list[Finding]]:
+        dtype = self.study.table.schema.get(self.track.column.name)
+        # In a few rows, only the lack of the column itself is sure.
+        checked = (self.study.whole and (dtype is None or not short) for short in self.short)
+        return [
+            check_column(self.baseline, window, dtype) if wanted else []
+            for window, wanted in zip(self.windows, checked, strict=True)
+        ]
+
+    @property
+    def _coverage(self) -> float:
+        return self.baseline.values.present / max(self.baseline.values.rows, 1)
+
+    def _has_arrived(self, window: ColumnSummary) -> bool:
+        due = max(ARRIVED * self._coverage * window.values.rows, 1)
+        return self.track.column.role != "outcome" or window.values.present >= due
+
+    @cached_property
+    def _counted(self) -> int:
+        """The window that gives the verdict: the current one, unless outcomes lag."""
+        return self.study.counted([self._has_arrived(window) for window in self.windows])
+
+    def _rows(self, place: int) -> list[Check]:
+        study, judge, only_metric = self.study, self._judge, self.track.only_metric
+        span, window = study.windows[place], self.windows[place]
+        psi = judge.row(only_metric or "psi")
+        if faults := [fault for fault in self._faults[place] if fault.status == "BROKEN"]:
+            why = f"No drift verdict, as its feed is broken: {faults[0].message}"
+            missing = [] if only_metric else [unjudged(judge.missing_rate(window), None, why)]
+            return [unjudged(psi, "BROKEN", why), *missing]
+        if self.short[place]:
+            return [unjudged(psi, "UNKNOWN", TOO_FEW_ROWS)]
+        if not self._has_arrived(window):
+            return [unjudged(psi, "PENDING", "Its outcomes have not arrived.")]
+        if only_metric:
+            return [judge.psi(window, None, only_metric)] if window.values.present else []
+        rows = judge.judge(window, study.labeller(span))
+        if self.track.reference is not study.launch or not study.overlaps_launch(span):
+            return rows
+        if span is study.current:
+            return [unjudged(psi, "UNKNOWN", OVERLAP)]
+        return [unjudged(row, None, OVERLAP) for row in rows]
+
+    def _dated(self, rows: list[Check]) -> list[Check]:
+        study, past = self.study, self.windows[: self._counted + 1]
+        if not (study.table.axis.timed and any(row.status in FLAGS for row in rows)):
+            return rows
+        since = study.after_baseline(self.track.reference)
+        live = study.stitch([window.tally for window in past if window.tally], since)
+        label = study.labeller(since)
+        return [date_column_row(row, self._judge, past[-1], live, label) for row in rows]
+
+    def _overdue(self) -> list[Finding]:
+        study, axis = self.study, self.study.table.axis
+        if not (self.track.column.role == "outcome" and axis.timed and study.live and study.whole):
+            return []
+        tally = study.stitch([window.tally for window in self.windows if window.tally], study.live)
+        length = len(study.current)
+        return check_outcomes(
+            tally.present, self._coverage, axis, study.live, length, study.options
+        )
+
+    def _digest(self) -> str:
+        """Figures that the current rows always give, in whatever order."""
+        values = self.windows[-1].values
+        if isinstance(values, Numbers):
+            mean = np.float32(np.clip(values.mean, -1e38, 1e38)) if values.present else None
+            return f"{values.present} {values.missing} {values.low} {values.high} {mean}"
+        return f"{values.missing} {list(values.counts.items())[:DIGEST_LEVELS]}"
