@@ -79,7 +79,7 @@ def placeholder(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status
     # A value with that many rows spans one of these ranks.
     candidates = np.unique(now.at(np.arange(0, now.present, int(least))))
     candidates = candidates[(candidates < before.low) | (candidates > before.high)]
-    held = now.below(candidates, "right") - now.below(candidates)
+    held = -np.subtract(*now.around(candidates))
     heavy = {
         value: rows
         for value, rows in zip(candidates.tolist(), held.tolist(), strict=True)

@@ -1,5 +1,6 @@
 """Which columns are judged, as what, and for which task."""
 
+import re
 from contextlib import suppress
 
 import msgspec
@@ -13,10 +14,11 @@ from driftgauge.options import Options, Task
 from driftgauge.sources.cells import Column, read_levels, read_numbers, spell_level
 from driftgauge.sources.kinds import FEWEST_IDS, is_mostly_distinct, kind_of, why_not_judged
 from driftgauge.sources.numerals import NUMBER_LIKE
-from driftgauge.sources.stamps import GLANCE, as_stamps, holds_dates
+from driftgauge.sources.stamps import FEWEST_DIGITS, as_stamps, holds_dates
 from driftgauge.sources.table import stamps_of
 
 SAMPLE_ROWS = 1_000
+FIRST_CELLS = 20
 MOST_CLASSES = 20
 POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive")
 NEGATIVE_WORDS = ("0", "-1", "false", "no", "n", "f", "negative")
@@ -123,8 +125,10 @@ def _stamps(frame: pl.DataFrame, options: Options) -> pl.Series | None:
         stamps = stamps_of(frame, options)
         return stamps if stamps.dtype.is_temporal() else None
     for series in frame:
-        could_be = series.dtype in (pl.Date, pl.Datetime) or series.dtype == pl.String
-        if could_be and holds_dates(series[:GLANCE], options):
+        if series.dtype in (pl.Date, pl.Datetime):
+            return series
+        cells = map(str, series[:FIRST_CELLS].to_list()) if series.dtype == pl.String else ()
+        if any(re.search(FEWEST_DIGITS, cell) for cell in cells) and holds_dates(series, options):
             with suppress(InputError):  # with no role, a column's spelling is nobody's fault
                 return as_stamps(series, options)
     return None

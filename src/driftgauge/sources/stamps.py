@@ -17,6 +17,7 @@ MOSTLY_DATES = 0.9
 # Whether text holds dates is settled by this many of its distinct values.
 GLANCE = 50
 
+FEWEST_DIGITS = "([0-9][^0-9]*){3}"  # of any date or time
 _INSTANT = pl.Datetime("us")
 # By their count of digits: YYYYMM, YYYYMMDD, YYYYMMDDhh, YYYYMMDDhhmm and YYYYMMDDhhmmss.
 _DIGIT_COUNTS = (6, 8, 10, 12, 14)
@@ -62,7 +63,7 @@ def holds_dates(series: pl.Series, options: Options) -> bool:
         if series.dtype.is_float():
             series = series.fill_nan(None)
     distinct = series.unique().cast(pl.String)
-    if not distinct.str.contains("[0-9]").any():
+    if not distinct.str.contains(FEWEST_DIGITS).any():
         return False
     distinct = without_nulls(distinct, options).drop_nulls()
     # The order of their hashes is as good as random, and owes nothing to the order of the rows.

@@ -32,8 +32,8 @@ def statistic(reference: Numbers, current: Numbers) -> float:
         values = small.values[knots]
         # Within a run of ties, the first and the last one show the whole gap.
         before, through = (small.before(knots + past) / small.present for past in (0, 1))
-        above = through - large.below(values, "right") / large.present
-        under = large.below(values, "left") / large.present - before
+        left, right = large.around(values)
+        above, under = through - right / large.present, left / large.present - before
         largest = max(largest, above.max(), under.max())
         if step == 1:
             break

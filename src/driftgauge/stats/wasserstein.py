@@ -28,11 +28,10 @@ def _of_sorted(small: Array, large: Array) -> float:
     step = max(isqrt(n) // 16, -(-n // m), 8)
     starts = np.arange(0, n, step)
     whole, part = np.divmod(starts * m, n)
-    ends = np.append(whole[1:], m - 1)
-    crossing = (large[starts] < small[ends]) & (
-        small[whole] < np.append(large[starts[1:]], large[-1])
-    )
-    overhang = np.append(small[whole] * (part / n), 0)
+    # Both sides at the start of each stretch, and at the end of the last.
+    larges, smalls = np.append(large[::step], large[-1]), np.append(small[whole], small[-1])
+    crossing = (larges[:-1] < smalls[1:]) & (smalls[:-1] < larges[1:])
+    overhang = np.append(smalls[:-1] * (part / n), 0)
     areas = (np.add.reduceat(small, whole) + np.diff(overhang)) / m
     plain = np.abs(np.add.reduceat(large, starts) / n - areas)[~crossing].sum()
 

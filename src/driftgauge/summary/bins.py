@@ -39,7 +39,7 @@ class NumberBins(Struct, frozen=True, tag=True):
         else:
             # A value that holds a tenth of the rows spans one of these percentiles.
             common = baseline.percentiles[4::5]
-            held = baseline.below(common, "right") - baseline.below(common)
+            held = -np.subtract(*baseline.around(common))
             own = common[held * BINS >= baseline.present]
             edges = np.concatenate([baseline.quantiles(_DECILES), own, np.nextafter(own, np.inf)])
         centre = float(np.clip(baseline.percentiles.mean(), baseline.low, baseline.high))

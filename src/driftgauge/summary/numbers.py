@@ -92,6 +92,13 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
         """The rows under each point; with `side="right"`, at or under it."""
         return self.before(np.asarray(self.values.searchsorted(points, side)))
 
+    def around(self, points: Array) -> tuple[Array, Array]:
+        """The rows under each point, and those at or under it. Only a tie needs a second search."""
+        first = self.values.searchsorted(points)
+        past, tied = first.copy(), self.values.take(first, mode="clip") == points
+        past[tied] = self.values.searchsorted(points[tied], "right")
+        return self.before(first), self.before(past)
+
     def before(self, index: Array) -> Array:
         """The rows before each place in `values`."""
         return index if self.weights is None else self.ranks[index]

@@ -165,7 +165,7 @@ def _binary(
 
 def _share_under(side: Numbers, scores: Array) -> Array:
     """The share of a class that each score beats; a tie counts half."""
-    return np.asarray((side.below(scores) + side.below(scores, "right")) / (2 * side.present))
+    return np.add(*side.around(scores)) / (2 * side.present)
 
 
 def _auc(negatives: Numbers, positives: Numbers) -> float | None:
