@@ -95,7 +95,8 @@ def _quiet_rows():
 
 def _quiet_panels():
     def cell(phi, history, entities=100, twist=None, with_peers=False):
-        name = f"φ {phi}, {history} periods, {entities} entities{f', {twist}' if twist else ''}"
+        plural = "1 entity" if entities == 1 else f"{entities} entities"
+        name = f"φ {phi}, {history} periods, {plural}{f', {twist}' if twist else ''}"
         target = "ALERT ≤ 10%" if phi > 0.9 else "ALERT ≤ 5%" + ", WATCH ≤ 20%" * (phi <= 0.5)
         draw = partial(panel, history=history, phi=phi, entities=entities, twist=twist)
         return Cell(name, draw, target, with_peers)

@@ -19,7 +19,7 @@ RUNS = 20
     [
         "100 against 100 rows × 5, awkward",
         "1,000 against 100 rows × 50",
-        "φ 0.9, 252 periods, 1 entities",
+        "φ 0.9, 252 periods, 1 entity",
         "φ 0.97, 252 periods, 20 entities",
         "Daily sd 0.1, horizon 5",
     ],
