@@ -21,6 +21,8 @@ from driftgauge.sources.cells import Column
 
 # The changes in a correlation from which the convention says WATCH and ALERT.
 CONVENTION = np.array([0.2, 0.4])
+# However much a pair wanders, a change this large is never OK; and none can pass the second.
+WIDEST = np.array([1.0, 2.0])
 # Each side is sampled down to about this many cells, within these numbers of rows.
 CELLS, FEWEST_ROWS, MOST_ROWS = 200_000, 2_000, 10_000
 # Each feature gives its share of this many terms: at least one, and at most `TERMS_EACH`.
@@ -166,7 +168,7 @@ def _noise(
     if not noise.learnt:
         return np.asarray(bounds * [1, np.inf])
     thinner = max(0, 1 / sizes[1] - periods / window / sizes[0])
-    return np.asarray(np.maximum(bounds, noise.bound(window, risks, variance[0] * thinner)))
+    return np.maximum(bounds, np.minimum(noise.bound(window, risks, variance[0] * thinner), WIDEST))
 
 
 def _totals(series: Array, group: Array, groups: int = 0) -> Array:
