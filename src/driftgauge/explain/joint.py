@@ -21,8 +21,8 @@ from driftgauge.sources.cells import Column
 
 # The changes in a correlation from which the convention says WATCH and ALERT.
 CONVENTION = np.array([0.2, 0.4])
-# However much a pair wanders, a change this large is never OK; and none can pass the second.
-WIDEST = np.array([1.0, 2.0])
+# The change from one strong correlation to its opposite, and the largest that there is.
+REVERSAL, WIDEST = 1.4, 2.0
 # Each side is sampled down to about this many cells, within these numbers of rows.
 CELLS, FEWEST_ROWS, MOST_ROWS = 200_000, 2_000, 10_000
 # Each feature gives its share of this many terms: at least one, and at most `TERMS_EACH`.
@@ -87,6 +87,8 @@ def joint_check(
     )
     if np.isinf(alert):
         reason += " The reference has too few periods to learn its ordinary variation."
+    elif watch > REVERSAL:
+        reason += " This pair wanders too much to show even a reversal."
     onset = None
     if passed[pick] and axis_label and sample.period is not None:
         rise = (pairs[0][pick] * pairs[1][pick] - before[pick]) * np.sign(after - before)[pick]

@@ -7,8 +7,7 @@ import numpy as np
 from driftgauge.arrays import Array
 
 # With nothing wrong: the chance that a run reaches WATCH, and that it reaches ALERT.
-# The promise is 20% and 5%; the rest is room for what the noise model gets wrong.
-RUN_RISK = np.array([0.16, 0.04])
+RUN_RISK = np.array([0.16, 0.05])
 SHARES = {"features": 0.5, "score": 0.08, "performance": 0.3, "joint": 0.04, "segments": 0.08}
 # Within a column, and within performance.
 METRIC_SHARES = {"psi": 0.74, "level": 0.2, "missing_rate": 0.03, "out_of_range": 0.03}

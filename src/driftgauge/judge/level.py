@@ -36,6 +36,8 @@ HUGE_FACTOR = 4.0
 # In a window of this many periods, odd periods can add only so much to the whole's move.
 DESPIKED_FROM = 5
 SPIKE_ALLOWANCE = 1.5
+# With one row a period, a mean of running medians is this much noisier than a plain mean.
+DESPIKED_NOISE = 0.25
 
 
 class Excursion(NamedTuple):
@@ -131,12 +133,13 @@ class Scanner:
             )
             for place, length in enumerate(parts)
         ]
+        roughness = 1 + (lengths < periods)[:, None] * DESPIKED_NOISE / max(self.usual_weight, 1)
         return _Search(
             lengths,
             starts=np.minimum(np.arange(periods), periods - lengths[:, None]),
             variance=np.stack(variance, axis=1)[..., None],
-            multiple=np.stack(multiple, axis=1),
-            normal=-ndtri(risks),
+            multiple=np.stack(multiple, axis=1) * roughness,
+            normal=-ndtri(risks) * roughness,
             floor=np.stack([*floors, self.matters], axis=1),
             ceiling=extreme * UNPRECEDENTED * (1 + SHORT_HISTORY / noise.history),
         )

@@ -13,6 +13,7 @@ from typing import Any
 
 import polars as pl
 
+from driftgauge import limits
 from driftgauge.errors import InputError, UnreadableError
 from driftgauge.options import Options
 from driftgauge.sources.grid import MOST_TITLE_ROWS, find_header, under_header
@@ -44,7 +45,8 @@ _UNEVEN = (
 def read_delimited(path: Path, options: Options) -> pl.DataFrame:
     """A CSV or TSV file, with its header as the column names."""
     with _opened(path, options.encoding) as (duckdb, source):
-        dialect, skipped = _dialect(duckdb, source, options)
+        dialect, skipped, width = _dialect(duckdb, source, options)
+        limits.enforce(width, limits.COLUMNS, f"columns in {path}", "Split the table.")
         settings = f"{dialect}, store_rejects = true, hive_partitioning = false"
         grid = pl.DataFrame(duckdb.sql(f"FROM read_csv({source}, {settings})"))
         rejected = duckdb.sql(_REJECTED).fetchall()
@@ -72,14 +74,14 @@ def _is_unsplit(lines: pl.Series) -> bool:
     return bool(lines.str.contains(separators).sum() > len(lines) / 2)
 
 
-def _dialect(duckdb: Any, source: str, options: Options) -> tuple[str, int]:
-    """The options of `read_csv`, and the lines that they skip. It would not say so itself."""
+def _dialect(duckdb: Any, source: str, options: Options) -> tuple[str, int, int]:
+    """The options of `read_csv`, the lines that they skip unasked, and the columns."""
     # If all cells are like 1,5;2,5 DuckDB splits at the commas, and skips the header as a title.
     no_title = ", skip = 0" if options.decimal == "," else ""
     query = f"SELECT SkipRows, Delimiter, len(Columns) FROM sniff_csv({source}, {_CSV}{no_title})"
     [(skipped, delimiter, width)] = duckdb.sql(query).fetchall()
     separator = f", delim = '{delimiter}'" if width > 1 else ""
-    return f"{_CSV}, skip = {skipped}{separator}", skipped
+    return f"{_CSV}, skip = {skipped}{separator}", skipped, width
 
 
 def read_json_lines(path: Path, options: Options) -> pl.DataFrame:
