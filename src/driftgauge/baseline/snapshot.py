@@ -116,7 +116,7 @@ def take_snapshot(reference: RowsReference, layout: Layout, header: list[str]) -
         header=header,
         layout=layout,
         window=reference.window,
-        period=axis.period or ("1d" if axis.daily else None),
+        period=axis.unit,
         table=reference.table_baseline(),
         columns={each.column.name: _reduced(each) for batch in learnt for each in batch},
         performance=reference.performance_baseline(layout.model, {}) if layout.model else None,

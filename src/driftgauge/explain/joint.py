@@ -1,6 +1,5 @@
 """The check for features whose dependence changed, though each may look the same alone."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from driftgauge.explain.variables import Variable
 from driftgauge.judge.budget import risk
 from driftgauge.judge.onset import find_onset
 from driftgauge.options import Options
-from driftgauge.result import LADDER, Check, Stamp
+from driftgauge.result import LADDER, Check, Label
 from driftgauge.sources.cells import Column
 
 # The changes in a correlation from which the convention says WATCH and ALERT.
@@ -44,7 +43,7 @@ def joint_check(
     sides: Sides,
     columns: list[Column],
     options: Options,
-    axis_label: Callable[[int], Stamp] | None,
+    axis_label: Label | None,
 ) -> Check | None:
     """Judge the change in rank correlation of the pair of features that stands out most.
 

@@ -34,7 +34,7 @@ def prepare_compare(reference: Any, current: Any, given: Mapping[str, Any]) -> S
     now = Source(current, options, like=before.header)
     options = bind(options, before.header, now.header)
     old = before.table(options)
-    new = _live_table(now, options, old.axis.period or _daily(old.axis))
+    new = _live_table(now, options, old.axis.unit)
     return Study(
         command="compare",
         options=options,
@@ -137,10 +137,6 @@ def _timed(table: Table, options: Options) -> Table:
         hint = f", such as --time {dates[0]}" if dates else ""
         raise InputError(f"monitor needs a time column. Name it with --time{hint}.")
     return table
-
-
-def _daily(axis: Axis) -> str | None:
-    return "1d" if axis.daily else None
 
 
 def _time_kind_change(old: Axis, new: Axis, options: Options) -> list[Finding]:

@@ -38,8 +38,10 @@ class Axis:
         return self.stamps is not None and self.stamps.dtype.is_temporal()
 
     @property
-    def daily(self) -> bool:
-        return self.stamps is not None and self.stamps.dtype == pl.Date
+    def unit(self) -> str | None:
+        """The period into which another table must be bucketed to match this one."""
+        daily = self.stamps is not None and self.stamps.dtype == pl.Date
+        return self.period or ("1d" if daily else None)
 
     @property
     def whole(self) -> range:

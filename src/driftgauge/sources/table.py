@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
@@ -79,17 +79,11 @@ class Block:
         return None if (self.period[later] == self.period[earlier]).any() else (later, earlier)
 
 
-class Part(Protocol):
-    """What a kernel returns: a summary of some rows, which adds up with that of the others."""
-
-    def merge(self, other: Self) -> Self: ...
-
-
 class Job(NamedTuple):
     """A kernel, the periods that it summarises, and the columns that it reads beside the keys."""
 
     span: range
-    kernel: Callable[[Block], Any]
+    kernel: Callable[[Block], Any]  # its result has `merge`, to add up with that of other rows
     columns: Sequence[str] = ()
 
 

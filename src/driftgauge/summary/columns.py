@@ -57,7 +57,7 @@ class Tally(Struct, frozen=True, dict=True):
         )
 
 
-class ColumnSummary(Struct, frozen=True, tag=True):
+class ColumnSummary(Struct, frozen=True):
     """A column over one window: its distribution, its bin counts and, with time, its tally."""
 
     values: Distribution

@@ -8,7 +8,7 @@ from driftgauge.arrays import Array
 from driftgauge.sources.table import Block
 
 
-class KeySummary(Struct, frozen=True, tag=True):
+class KeySummary(Struct, frozen=True):
     """Per period: rows that repeat an entity and time, distinct entities, rows with no entity."""
 
     duplicates: Array

@@ -44,7 +44,7 @@ class Series(Struct, frozen=True):
         )
 
 
-class PerformanceSummary(Struct, frozen=True, tag=True):
+class PerformanceSummary(Struct, frozen=True):
     """Performance over one window."""
 
     rows: Array
