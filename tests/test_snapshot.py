@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from msgspec import structs
 from tables import PANEL, compare, day, monitor, panel, plain, problems, row, since
 
 import driftgauge as dg
@@ -13,6 +14,7 @@ from benchmarks import simulate
 from driftgauge import limits
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1.snapshot"
+FIGURES = ("baseline", "value", "watch", "alert", "p_value", "detectable")
 ROLES = PANEL | {"score": "x2", "outcome": "x4"}
 
 
@@ -38,7 +40,10 @@ def assert_alike(exact, approximate, reference):
             allowed = max(0.01 * full.value, 0.001 * reference[full.subject].fill_nan(None).std())
             assert abs(small.value - full.value) <= min(allowed, small.error_bound or allowed)
         else:
-            assert small == full
+            # The last digits of a stored figure depend on the processor that computed it.
+            figures = {name: getattr(full, name) for name in FIGURES}
+            assert {name: getattr(small, name) for name in FIGURES} == pytest.approx(figures)
+            assert structs.replace(small, **figures) == full
 
 
 @pytest.mark.parametrize("twist", ["categorical", "gaps", "heavy tails"])
