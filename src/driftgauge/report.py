@@ -63,6 +63,8 @@ class Report(Presentable):
     source: Mapping[str, str] = field(default_factory=dict)
     # A digest of the current window's figures: the same input gives the same one.
     fingerprint: str | None = None
+    # The same of the reference, alike for a table and its snapshot.
+    reference_fingerprint: str | None = None
     # Notifications that could not be delivered, each with the reason.
     undelivered: Sequence[str] = ()
 

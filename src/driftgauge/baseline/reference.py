@@ -15,7 +15,7 @@ from driftgauge.sources.layout import Model
 from driftgauge.sources.table import Job, MemoryTable, Table
 from driftgauge.summary.bins import fit_bins
 from driftgauge.summary.columns import distribution, summarise
-from driftgauge.summary.keys import summarise_keys
+from driftgauge.summary.keys import keys_job
 from driftgauge.summary.performance import PerformanceSummary, Series, summarise_performance
 
 
@@ -62,7 +62,7 @@ class RowsReference:
         return self.table.excerpt([self.span]), self.span
 
     def table_baseline(self) -> TableBaseline:
-        [keys] = self.table.collect([Job(self.span, summarise_keys)])
+        [keys] = self.table.collect([keys_job(self.table, self.span)])
         axis, periods = self.table.axis, slice(self.span.start, self.span.stop)
         return learn_table(keys, axis.rows[periods], axis.ticks[periods] if axis.timed else None)
 

@@ -19,8 +19,7 @@ from driftgauge.pipeline.timeline import build_timeline
 from driftgauge.pipeline.track import Examined
 from driftgauge.report import Report
 from driftgauge.result import SEVERITY, Check, Diagnosis, Finding
-from driftgauge.sources.table import Job
-from driftgauge.summary.keys import summarise_keys
+from driftgauge.summary.keys import keys_job
 
 
 def run(study: Study) -> Report:
@@ -46,7 +45,6 @@ def run(study: Study) -> Report:
     windows["current"] = axis.window(study.current)
     if performance.judged is not None:
         windows["performance"] = axis.window(performance.judged)
-    digests = "\n".join(sorted({column.digest for column in columns}))
     report = Report(
         command=study.command,
         policy=options.policy,
@@ -64,9 +62,14 @@ def run(study: Study) -> Report:
         notes=tuple(notes_of(study, rows)),
         options=options.method(),
         source=study.source,
-        fingerprint=sha256(digests.encode()).hexdigest()[:32],
+        fingerprint=_fingerprint(column.digest for column in columns),
+        reference_fingerprint=_fingerprint(column.reference_digest for column in columns),
     )
     return replace(report, diagnosis=diagnose(report, study.layout, sides))
+
+
+def _fingerprint(digests: Iterable[str]) -> str:
+    return sha256("\n".join(sorted(set(digests))).encode()).hexdigest()[:32]
 
 
 def _check_table(study: Study) -> tuple[list[list[Finding]], list[bool]]:
@@ -74,7 +77,7 @@ def _check_table(study: Study) -> tuple[list[list[Finding]], list[bool]]:
     options, axis = study.options, study.table.axis
     small_reference = check_size(study.reference.window.rows, "reference", options)
     baseline = study.reference.table_baseline()
-    keys = study.table.collect([Job(span, summarise_keys) for span in study.windows])
+    keys = study.table.collect([keys_job(study.table, span) for span in study.windows])
     findings, short = [], []
     for span, summary in zip(study.windows, keys, strict=True):
         faults = check_size(axis.count(span), "current window", options)

@@ -44,6 +44,7 @@ class Examined(NamedTuple):
     histogram: Histogram | None = None
     density: Density | None = None
     digest: str = ""
+    reference_digest: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,9 @@ class Examination:
         rows = [self._rows(place) if study.traces(place, counted) else [] for place in places]
         findings = [*self._faults[:-1], [*self._faults[counted], *self._overdue()]]
         found = Examined(findings, rows, self._dated(rows[counted]), digest=self._digest())
+        if self.track.reference is study.reference and baseline.column.role != "outcome":
+            figures = baseline.column.name, baseline.counts.tolist(), f"{baseline.mean or 0:.6g}"
+            found = found._replace(reference_digest=str(figures))
         if self.track.only_metric or not (baseline.values.present and window.values.present):
             return found
         return found._replace(

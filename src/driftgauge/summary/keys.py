@@ -5,7 +5,7 @@ import polars as pl
 from msgspec import Struct
 
 from driftgauge.arrays import Array
-from driftgauge.sources.table import Block
+from driftgauge.sources.table import Block, Job, Table
 
 
 class KeySummary(Struct, frozen=True):
@@ -21,6 +21,10 @@ class KeySummary(Struct, frozen=True):
             self.entities + other.entities,
             self.anonymous + other.anonymous,
         )
+
+
+def keys_job(table: Table, span: range) -> Job:
+    return Job(span, summarise_keys)
 
 
 def summarise_keys(block: Block) -> KeySummary:
