@@ -1,6 +1,7 @@
 """The public functions. Each takes the options of `driftgauge.options` as keywords."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from driftgauge.baseline.reference import RowsReference
@@ -8,9 +9,9 @@ from driftgauge.baseline.snapshot import Snapshot, take_snapshot
 from driftgauge.errors import InputError, UnreadableError
 from driftgauge.explain.responses import broken_feed
 from driftgauge.feed.table import check_size
-from driftgauge.handover import hand_over, write_study_weights
+from driftgauge.handover import check_validation_file, hand_over, write_study_weights
 from driftgauge.options import Options
-from driftgauge.outputs.destinations import check_destinations
+from driftgauge.outputs.destinations import check_paths
 from driftgauge.outputs.save import write_outputs
 from driftgauge.pipeline.prepare import layout_of, prepare_compare, prepare_monitor
 from driftgauge.pipeline.run import run
@@ -57,13 +58,14 @@ def adversarial(train: Any, test: Any, **options: Any) -> "Adversarial":
     from driftgauge.explain.adversarial import validate
 
     chosen = resolve("adversarial", options)
-    check_destinations(chosen, [train, test, options.get("config")])
+    check_paths(chosen, [train, test, options.get("config")])
     first = Source(train, chosen)
     second = Source(test, chosen, like=first.header)
     chosen = bind(chosen, first.header, second.header)
     rows = first.whole()
+    check_validation_file(rows, chosen)
     result = validate(rows, second.whole(), chosen)
-    hand_over(result, rows, chosen)
+    hand_over(result, first, rows, chosen)
     write_outputs(result, chosen)
     return result
 
@@ -72,8 +74,12 @@ def _report(
     command: str, inputs: list[Any], given: Mapping[str, Any], prepare: Callable[..., Study]
 ) -> Report:
     options = resolve(command, {k: v for k, v in given.items() if not isinstance(v, Snapshot)})
-    check_destinations(options, [*inputs, given.get("config")])
     scheduled = options.store or options.notify
+    if scheduled:
+        from driftgauge.record.run import check_recording, record
+
+        check_recording(options)
+    check_paths(options, [*inputs, given.get("config")])
     study = None
     try:
         study = prepare(*inputs, given)
@@ -82,14 +88,29 @@ def _report(
         if not scheduled:
             raise
         report = _unreadable(command, options, str(error))
+    # The verdict is reached. One delivery that fails must not cost it, or the other deliveries.
+    failures: list[str] = []
     if scheduled:
-        from driftgauge.record.run import record
-
-        report = record(report, study.options if study else options)
-    write_outputs(report, options)
+        with _noting(failures):
+            report = record(report, study.options if study else options)
+    with _noting(failures):
+        write_outputs(report, options)
     if study and options.weights and report.status != "BROKEN":
-        write_study_weights(study)
+        with _noting(failures):
+            write_study_weights(study)
+    if failures:
+        failure = InputError(" ".join(failures))
+        failure.report = report
+        raise failure
     return report
+
+
+@contextmanager
+def _noting(failures: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        failures.append(str(error))
 
 
 def _unreadable(command: str, options: Options, message: str) -> Report:

@@ -4,10 +4,14 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 
 class InputError(ValueError):
     """Wrong usage or input. The message names the column, file or option, and the fix."""
+
+    # Set where the verdict was reached, and only storing it or writing a file failed.
+    report: Any = None
 
 
 class UnreadableError(InputError):

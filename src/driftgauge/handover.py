@@ -1,5 +1,6 @@
 """The files of rows that a run hands over: weights, and validation rows."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,17 +10,35 @@ from msgspec import structs
 from driftgauge.baseline.reference import RowsReference
 from driftgauge.errors import InputError
 from driftgauge.options import Options
-from driftgauge.outputs.save import write_rows
+from driftgauge.outputs.destinations import not_ours
+from driftgauge.outputs.save import spreadsheet_safe, write_rows
+from driftgauge.sources.load import collected, load
+from driftgauge.sources.opening import Source
 from driftgauge.pipeline.study import Study
 
 if TYPE_CHECKING:
     from driftgauge.explain.separation import Adversarial
 
 
-def hand_over(result: "Adversarial", train: pl.DataFrame, options: Options) -> None:
+def check_validation_file(train: pl.DataFrame, options: Options) -> None:
+    """A file in the way of `--validation` may be replaced if it holds only training rows."""
+    path = Path(options.validation or "").expanduser()
+    if not (path.is_file() and path.stat().st_size):
+        return
+    if path.suffix.lower() == ".csv":
+        ours = set(path.read_bytes().splitlines()) <= set(spreadsheet_safe(train).splitlines())
+    else:
+        there = collected(load(path, options).frame, str(path))
+        known = train.hash_rows().implode()
+        ours = there.schema == train.schema and there.hash_rows().is_in(known).all()
+    if not ours:
+        raise not_ours("--validation", path)
+
+
+def hand_over(result: "Adversarial", source: Source, train: pl.DataFrame, options: Options) -> None:
     """Write `--weights` and `--validation`, both in the training table's row order."""
     if options.weights:
-        write_rows(_weights(np.arange(train.height), result), options.weights)
+        write_rows(_weights(source.row_numbers(np.arange(train.height)), result), options.weights)
     if options.validation:
         write_rows(train[np.sort(result.validation_rows(options.fraction))], options.validation)
 

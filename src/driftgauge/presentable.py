@@ -13,6 +13,18 @@ class Presentable:
 
         save(self, path)
 
+    def __str__(self: Any) -> str:
+        """The summary that the command prints."""
+        from io import StringIO
+
+        from rich.console import Console
+
+        from driftgauge.outputs.terminal import show
+
+        text = StringIO()
+        show(self, Console(file=text, width=100, force_jupyter=False))
+        return text.getvalue().rstrip()
+
     def _repr_html_(self: Any) -> str:
         from driftgauge.outputs.page import notebook_cell
 

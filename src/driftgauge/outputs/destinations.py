@@ -1,29 +1,66 @@
-"""Refusing, before any work is done, outputs that could not or should not be written."""
+"""Every path that a run reads and writes, checked before any work so that nothing is lost."""
 
-import glob
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from driftgauge.errors import InputError
 from driftgauge.options import Options, flag
+from driftgauge.record.address import sqlite_path
+from driftgauge.sources.locations import would_read
 
 STANDARD_OUTPUT = "-"
 PICTURES = (".png", ".svg", ".pdf")
 ROW_FILES = (".csv", ".parquet")
+# The tables of --out, each with a column that marks it as the dashboard's.
+CHART_TABLES = {
+    "about": "flagged_features",
+    "checks": "onset_earliest",
+    "distributions": "baseline",
+    "curves": "rolling",
+    "trends": "status",
+}
 
 
-def check_destinations(options: Options, inputs: Iterable[object] = ()) -> None:
-    """`inputs` are the call's tables and config file, which no output may replace."""
-    for name, known in (("figure", PICTURES), ("weights", ROW_FILES), ("validation", ROW_FILES)):
-        if path := getattr(options, name):
-            suffix_of(path, known, f"{flag(name)} cannot write")
-    if options.html == STANDARD_OUTPUT:
-        raise InputError("--html needs a file's name. Only --json writes to standard output.")
-    if options.out is not None and Path(options.out).expanduser().is_file():
-        raise InputError(f"--out needs a folder, and {options.out} is a file.")
-    written = options.json, options.html, options.figure, options.weights, options.validation
-    refuse_overwriting([*inputs, options.snapshot, options.outcomes, options.store], written)
+class Destination(NamedTuple):
+    """A file to write, and the test that one already there is an earlier output of that kind."""
+
+    option: str
+    path: str | Path
+    replaces: Callable[[Path], bool]
+
+
+def check_paths(options: Options, inputs: Iterable[object], snapshot: str | None = None) -> None:
+    """Refuse to write over an input, into one, over another output, or over the user's own file.
+
+    `inputs` are the call's tables and config file, and `snapshot` is where one is to be saved.
+    """
+    _check_names(options)
+    read = [*inputs, options.snapshot, options.outcomes]
+    locations = [os.fsdecode(each) for each in read if isinstance(each, str | os.PathLike)]
+    written: dict[Path, str] = {}
+    for option, name, replaces in _destinations(options, snapshot):
+        path = Path(os.path.realpath(os.path.expanduser(name)))  # noqa: PTH111 (Path's may raise)
+        for location in locations:
+            if would_read(location, path):
+                harm = "overwrite" if path.exists() else "add a file to"
+                raise InputError(
+                    f"{option}: writing {name} would {harm} the input {location}. Write elsewhere."
+                )
+        if path in written:
+            raise InputError(f"{option}: writing {name} would overwrite that of {written[path]}.")
+        if os.path.isfile(path) and path.stat().st_size and not replaces(path):  # noqa: PTH113
+            raise not_ours(option, name)
+        written[path] = option
+
+
+def not_ours(option: str, name: str | Path) -> InputError:
+    return InputError(
+        f"{option}: {name} holds something that this option did not write, and would be lost. "
+        "Write elsewhere, or delete it first."
+    )
 
 
 def suffix_of(path: str | os.PathLike[str], known: tuple[str, ...], refusal: str) -> str:
@@ -34,18 +71,72 @@ def suffix_of(path: str | os.PathLike[str], known: tuple[str, ...], refusal: str
     return suffix
 
 
-def refuse_overwriting(inputs: Iterable[object], outputs: Iterable[str | None]) -> None:
-    """Stop an output from replacing an input, a part of one, or another output."""
-    given = [_resolved(path) for path in inputs if isinstance(path, str | os.PathLike)]
-    matches = (glob.glob(str(path), recursive=True) for path in given)  # noqa: PTH207
-    taken = {*given, *(_resolved(match) for found in matches for match in found)}
-    for name in filter(None, outputs):
-        path = _resolved(name)
-        is_part = path.suffix.lower() in ROW_FILES and not taken.isdisjoint(path.parents)
-        if path in taken or (is_part and path.exists()):
-            raise InputError(f"Writing {name} would overwrite a file of this run. Rename it.")
-        taken.add(path)
+def _check_names(options: Options) -> None:
+    for name, known in (("figure", PICTURES), ("weights", ROW_FILES), ("validation", ROW_FILES)):
+        if path := getattr(options, name):
+            suffix_of(path, known, f"{flag(name)} cannot write")
+    if options.html == STANDARD_OUTPUT:
+        raise InputError("--html needs a file's name. Only --json writes to standard output.")
+    if options.out is not None and Path(options.out).expanduser().is_file():
+        raise InputError(f"--out needs a folder, and {options.out} is a file.")
 
 
-def _resolved(path: str | os.PathLike[str]) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's may raise)
+def _destinations(options: Options, snapshot: str | None) -> Iterator[Destination]:
+    result, page = _starts_with(rb'\s*\{\s*"format":'), _starts_with(rb"\s*<")
+    named = {
+        # The store checks its own content, and the validation rows need the training table.
+        "--store": (options.store and sqlite_path(options.store), _anything),
+        "--validation": (options.validation, _anything),
+        "--json": (options.json != STANDARD_OUTPUT and options.json, result),
+        "--html": (options.html, page),
+        "--figure": (options.figure, _anything),
+        "--weights": (options.weights, _holds_weights),
+        "--output": (snapshot, _starts_with(rb"driftgauge snapshot ")),
+    }
+    for option, (path, replaces) in named.items():
+        if path:
+            yield Destination(option, path, replaces)
+    if options.out is not None:
+        files = {"report.json": result, "report.html": page, "dashboard.png": _anything}
+        files |= {f"{name}.parquet": _is_chart_table for name in CHART_TABLES}
+        for name, replaces in files.items():
+            yield Destination("--out", Path(options.out, name), replaces)
+
+
+def _anything(path: Path) -> bool:
+    return True
+
+
+def _starts_with(pattern: bytes) -> Callable[[Path], bool]:
+    def test(path: Path) -> bool:
+        with path.open("rb") as file:
+            return bool(re.match(pattern, file.read(100)))
+
+    return test
+
+
+def _is_chart_table(path: Path) -> bool:
+    import polars as pl
+
+    try:
+        columns = pl.read_parquet_schema(path)
+    except pl.exceptions.PolarsError:
+        return False
+    return CHART_TABLES.get(path.stem) in columns and not columns.keys().isdisjoint(
+        {"subject", "metric", "headline"}
+    )
+
+
+def _holds_weights(path: Path) -> bool:
+    """Whether a table is as --weights writes it: rising row numbers, and a mean weight of 1."""
+    import polars as pl
+
+    scan = pl.scan_csv if path.suffix.lower() == ".csv" else pl.scan_parquet
+    rising, unit = (pl.col("row").diff() > 0).all(), (pl.col("weight").mean() - 1).abs() < 1e-9
+    try:
+        table = scan(path, glob=False)
+        return table.collect_schema().names() == ["row", "weight"] and bool(
+            table.select(rising & unit).collect().item()
+        )
+    except pl.exceptions.PolarsError:
+        return False

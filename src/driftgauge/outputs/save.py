@@ -61,7 +61,7 @@ def write_outputs(result: Result, options: Options) -> None:
 def write_rows(frame: pl.DataFrame, path: Destination) -> None:
     """Write rows as Parquet, or as CSV that a spreadsheet will not run."""
     if suffix_of(path, ROW_FILES, "Cannot write") == ".csv":
-        _write(path, _spreadsheet_safe(frame))
+        _write(path, spreadsheet_safe(frame))
         return
     with open_atomic(path) as file:
         frame.write_parquet(file)
@@ -88,10 +88,10 @@ def _json(result: Result) -> bytes:
 
 def _csv(report: Report) -> bytes:
     onset = pl.col("onset").name.prefix_fields("onset_")
-    return _spreadsheet_safe(report.checks.with_columns(onset).unnest("onset"))
+    return spreadsheet_safe(report.checks.with_columns(onset).unnest("onset"))
 
 
-def _spreadsheet_safe(frame: pl.DataFrame) -> bytes:
+def spreadsheet_safe(frame: pl.DataFrame) -> bytes:
     def defused(cells: pl.Series) -> pl.Series:
         if cells.dtype == pl.Duration:
             return cells.dt.total_microseconds() / 1e6

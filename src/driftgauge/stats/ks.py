@@ -6,6 +6,7 @@ from warnings import catch_warnings
 import numpy as np
 from scipy.special import kolmogorov
 
+from driftgauge.borrowing import Borrowed
 from driftgauge.summary.numbers import Numbers
 
 # SciPy counts lattice paths up to this many rows a side, and uses a one-sample law beyond.
@@ -13,6 +14,8 @@ SCIPY_EXACT_ROWS = 10_000
 # From this many rows a side, the closed forms below are within 0.02 of SciPy's p-value.
 CLOSED_FORM_ROWS = 50
 REFINEMENT = 10
+# SciPy warns of its own change of method.
+_UNANNOUNCED = Borrowed(lambda: catch_warnings(action="ignore", category=RuntimeWarning))
 
 
 def statistic(reference: Numbers, current: Numbers) -> float:
@@ -55,7 +58,7 @@ def p_value(
         if large > SCIPY_EXACT_ROWS or not (reference.exact and current.exact):
             return float(stats.kstwo.sf(gap, max(1, round(small * large / (small + large)))))
         sides = (np.repeat(side.values, np.diff(side.ranks)) for side in (reference, current))
-        with catch_warnings(action="ignore"):  # SciPy announces its own change of method
+        with _UNANNOUNCED:
             return float(stats.ks_2samp(*sides).pvalue)
     size = small * large / (small + large)
     if large > SCIPY_EXACT_ROWS:
