@@ -123,6 +123,33 @@ def test_monitor_on_spark(spark, drifting):
     assert_alike(monitor(drifting, **ROLES), monitor(rows, **ROLES))
 
 
+def test_spark_3_5_on_a_platform_that_forbids_a_cache(spark, drifting, monkeypatch):
+    from pyspark.errors import AnalysisException
+
+    def refuse(*_):
+        raise AnalysisException("[NOT_SUPPORTED_WITH_SERVERLESS] PERSIST TABLE is not supported.")
+
+    rows = spark.createDataFrame(drifting.to_arrow()).repartition(5)
+    monkeypatch.setattr(type(rows), "persist", refuse)
+    monkeypatch.setattr(type(rows), "toArrow", None)  # new in Spark 4
+    assert_alike(monitor(drifting, **ROLES), monitor(rows, **ROLES))
+
+
+@pytest.mark.parametrize(
+    ("zone", "midnight"),
+    [("+05:30", "2020-06-30T18:30Z"), ("GMT-3", "2020-07-01T03:00Z"), ("PST", "2020-07-01T07:00Z")],
+)
+def test_days_follow_a_session_zone_that_only_java_knows(spark, zone, midnight):
+    start = datetime.fromisoformat(midnight)
+    records = [(start + timedelta(minutes=30 * n), n % 7 / 7) for n in range(48 * 20)]
+    session = spark.newSession()
+    session.conf.set("spark.sql.session.timeZone", zone)
+    rows = session.createDataFrame(records, "t timestamp, x double")
+    local = pl.DataFrame({"t": [datetime(2020, 8, 1)] * 200, "x": np.arange(200) % 7 / 7})
+    window = compare(rows, local, time="t").windows["reference"]
+    assert (window.start, window.end, window.rows) == ("2020-07-01", "2020-07-20", 960)
+
+
 def test_spark_types_nulls_and_empty_partitions(spark):
     start = datetime(2020, 1, 1, 16, tzinfo=UTC)
     records = [

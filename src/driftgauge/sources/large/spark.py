@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyspark import StorageLevel, TaskContext
-from pyspark.errors import PythonException
+from pyspark.errors import PySparkException, PythonException
 from pyspark.sql import DataFrame, functions, types
 
 from driftgauge import codec
@@ -57,9 +57,13 @@ class SparkFrame:
         kept, notes = tidy(pl.DataFrame(schema=kinds), "the table")
         numbers = {name: f"c{place}" for place, name in enumerate(names) if name in kept.columns}
         rows = data.toDF(*(f"c{place}" for place in range(len(names)))).select(*numbers.values())
-        return cls(
-            rows, numbers, str(data.sparkSession.conf.get("spark.sql.session.timeZone"))
-        ), notes
+        zone = str(data.sparkSession.conf.get("spark.sql.session.timeZone"))
+        if _polars_knows(zone):
+            return cls(rows, numbers, zone), notes
+        # Only Spark can read the clock of a zone such as +05:30 or PST, so it sends local times.
+        zoned = [name for name, kind in rows.dtypes if kind == "timestamp"]
+        local = rows.withColumns({name: rows[name].cast("timestamp_ntz") for name in zoned})
+        return cls(local if zoned else rows, numbers, "UTC"), notes
 
     @property
     def columns(self) -> list[str]:
@@ -83,8 +87,7 @@ class _Reader:
         frame = pl.DataFrame(table.select(numbers))
         # Days follow the session's clock, as they do in Spark itself.
         zoned = pl.selectors.datetime(time_zone="*")
-        with suppress(pl.exceptions.PolarsError):  # a zone that only Java knows leaves UTC
-            frame = frame.with_columns(zoned.dt.convert_time_zone(self.zone))
+        frame = frame.with_columns(zoned.dt.convert_time_zone(self.zone))
         return frame.rename({number: self.names[number] for number in numbers})
 
     def chunks(self, batches: Batches) -> Iterator[pl.DataFrame]:
@@ -111,7 +114,7 @@ class SparkTable(LargeTable):
         self._numbers, self._rows = frame.numbers, frame.rows
         names = {number: name for name, number in frame.numbers.items()}
         self._reader = _Reader(names, frame.zone, chunk_rows(len(names)))
-        empty = self._reader.frame(frame.rows.limit(0).toArrow())
+        empty = self._read_types()
         super().__init__(empty, options, late)
         self.axis = self._read_axis(empty) if self.timed else Axis(np.array([self._rows.count()]))
         self._chunking = None
@@ -119,6 +122,13 @@ class SparkTable(LargeTable):
             self._chunking = Chunking.plan(self.axis, options, self._reader.size)
             self._rows = self._shuffled(self._chunking)
         self.split = self._chunking is None or self._chunking.split
+
+    def _read_types(self) -> pl.DataFrame:
+        """No rows, in the types that an executor sees. Spark 3.5 has no `toArrow` to tell them."""
+        nulls = [functions.lit(None).cast(f.dataType).alias(f.name) for f in self._rows.schema]
+        row = self._rows.sparkSession.range(1, numPartitions=1).select(*nulls)
+        empty: pl.DataFrame = self._gather(row, _no_rows, [Frames])[0].stack()
+        return empty
 
     def _read_axis(self, empty: pl.DataFrame) -> Axis:
         count = partial(_count_stamps, options=self.options)
@@ -131,14 +141,16 @@ class SparkTable(LargeTable):
         schema = types.StructType([*self._rows.schema, types.StructField(CHUNK, types.LongType())])
         numbered = self._rows.mapInArrow(partial(_number, self._reader, chunking), schema)
         rows = numbered.repartition(max(len(chunking), 1), CHUNK).sortWithinPartitions(CHUNK)
-        weakref.finalize(self, _release, rows.persist(StorageLevel.DISK_ONLY))
+        # Serverless platforms forbid a cache. Each pass then shuffles the rows again.
+        with suppress(PySparkException):
+            weakref.finalize(self, _release, rows.persist(StorageLevel.DISK_ONLY))
         return rows
 
     def _run(self, work: Pass, columns: list[str], spans: set[range]) -> dict[int, Any]:
         rows, wanted = self._rows, [self._numbers[name] for name in columns]
         if self._chunking:
             chunks = sorted(self._chunking.covering(spans))
-            rows, wanted = rows.filter(functions.col(CHUNK).isin(chunks)), [*wanted, CHUNK]
+            rows, wanted = rows.filter(rows[CHUNK].isin(chunks)), [*wanted, CHUNK]
         return self._gather(rows.select(*wanted), work, [type(blank) for blank in work.blanks])
 
     def _gather(
@@ -157,9 +169,21 @@ class SparkTable(LargeTable):
         return {row.job: codec.decode(bytes(row.part), kinds[row.job]) for row in merged}
 
 
+def _polars_knows(zone: str) -> bool:
+    try:
+        pl.Series(dtype=pl.Datetime).dt.convert_time_zone(zone)
+    except pl.exceptions.PolarsError:
+        return False
+    return True
+
+
 def _release(rows: DataFrame) -> None:
     with suppress(Exception):  # the session may be gone already
         rows.unpersist()
+
+
+def _no_rows(chunks: Iterator[pl.DataFrame]) -> dict[int, Frames]:
+    return {0: Frames.of(next(chunks).clear())}
 
 
 def _count_stamps(chunks: Iterable[pl.DataFrame], options: Options) -> dict[int, Frames]:
