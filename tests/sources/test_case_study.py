@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import yaml
 
+import driftgauge as dg
 from driftgauge.errors import InputError
 from driftgauge.sources.case_study import is_case_study, read_case_study
 
@@ -230,7 +231,9 @@ def test_spellings_of_a_year_of_monthly_stamps(tmp_path, size):
 
 
 @pytest.mark.parametrize(
-    ("buffer", "delay"), [("21D", 21), ("8H", "8h"), ("15min", "15m"), ("1M", "1mo"), ("?", None)]
+    ("buffer", "delay"),
+    [("21D", 21), ("P5D", 5), ("8H", "8h"), ("PT8H", "8h"), ("1M", "1mo"), ("?", None)]
+    + [(minutes, "15m") for minutes in ("15min", "15m", "15T", "PT15M")],
 )
 def test_the_buffer_is_the_outcome_delay(study, buffer, delay):
     study.configure("labels", buffer=buffer)
@@ -283,6 +286,109 @@ def test_a_product_and_position_are_one_entity(study):
     assert_lined_up(result)
     assert result.frame[result.options["entity"]][:3].to_list() == ["A/0", "A/1", "C/0"]
     assert not {"product", "position"} & set(result.frame.columns)
+
+
+def futures(study):
+    """Three positions for each product, with predictions that call the product `symbol`."""
+    positions = pl.DataFrame({"position": [0, 1, 2]})
+    for name in (FINANCIAL, FITTED, LABELS):
+        study.edit(lambda f: f.rename({"symbol": "product"}).join(positions, how="cross"), name)
+    study.edit(lambda f: f.with_columns(x=pl.col("x") + 9000 * pl.col("position")), FINANCIAL)
+
+
+@pytest.mark.parametrize("fitted_by_position", [True, False])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        lambda f: f.filter(position=0),
+        lambda f: f.filter(position=0).drop("position"),
+        lambda f: f.with_columns(ret=pl.when(position=0).then("ret")),
+    ],
+)
+def test_only_the_labelled_position_of_a_future_counts(study, fitted_by_position, labels):
+    futures(study)
+    study.edit(labels, LABELS)
+    if not fitted_by_position:
+        study.edit(lambda f: f.filter(position=0).drop("position"), FITTED)
+    result = study.read()
+    assert_lined_up(result)
+    assert (result.frame.height, result.options["entity"]) == (ROWS, "product")
+    assert "position" not in result.frame
+
+
+def test_predictions_must_tell_labelled_positions_apart(study):
+    futures(study)
+    with pytest.raises(InputError, match=r"predictions\.parquet has no column 'position'"):
+        study.read()
+
+
+@pytest.mark.parametrize("entity", ["stock_id", "product", "asset"])
+def test_predictions_may_call_any_entity_symbol(study, entity):
+    number = pl.col("symbol").replace_strict({"A": 1, "B": 2, "C": 3})
+    study.edit(lambda f: f.with_columns(number), *FILES)
+    study.edit(lambda f: f.rename({"symbol": entity}), FINANCIAL, FITTED, LABELS)
+    study.edit(lambda f: f.cast({"symbol": str}), PREDICTIONS)
+    result = study.read()
+    assert_lined_up(result)
+    assert result.options["entity"] == entity
+
+
+@pytest.mark.parametrize("time", ["timestamp", "date"])
+@pytest.mark.parametrize("folds", [True, False])
+def test_fitted_features_of_a_date_serve_every_entity(study, time, folds):
+    market = study.load(FITTED).filter(symbol="C").drop("symbol").rename({"timestamp": time})
+    study.write(FITTED, market if folds else market.filter(fold=2).drop("fold"))
+    result = study.read()
+    assert (result.findings, result.frame.height) == ([], ROWS)
+    assert result.frame["fitted"].to_list() == [0.5 - n for n in range(183, 365) for _ in "ABC"]
+
+
+def test_fitted_features_that_lost_their_entity_are_duplicates(study):
+    study.edit(lambda frame: frame.drop("symbol"), FITTED)
+    assert faults(study.read()) == [("duplicate_keys", "BROKEN")]
+
+
+@pytest.mark.parametrize("name", [FINANCIAL, PREDICTIONS])
+@pytest.mark.parametrize("spelling", ["%F", "%F 00:00:00", "%FT00:00:00+09:00", "%Y%m%d"])
+def test_stamps_may_be_text(study, name, spelling):
+    plain = study.read()
+    study.edit(lambda frame: frame.with_columns(stamp.dt.strftime(spelling)), name)
+    assert study.read().frame.equals(plain.frame)
+
+
+def test_columns_that_no_model_is_trained_on_are_not_judged(study):
+    prices = dict.fromkeys(("underlying_price", "instr_mid", "instr_bid", "margin"), pl.col("x"))
+    greek = {"instr_delta": pl.col("x") % 7, "instrument_id": pl.lit("straddle")}
+    study.edit(lambda frame: frame.with_columns(**prices, **greek), FINANCIAL)
+    study.setup["features"] = {}
+    study.configure("features", metadata=["margin"])
+    report = dg.monitor(study.folder)
+    assert {row.subject for row in report.rows} & {*prices, *greek} == {"instr_delta"}
+    assert any("'underlying_price'" in note for note in report.notes)
+
+
+@pytest.mark.parametrize(
+    ("label", "settings", "overdue"),
+    [
+        ("ret", {}, False),
+        ("ret", {"buffer_unit": "calendar"}, True),
+        ("ret", {"buffer": "5W"}, True),
+        ("ret5", {"buffer_unit": "calendar"}, False),
+        ("ret5", {"variant_buffer_units": {"ret5": "calendar"}}, True),
+        ("ret_to_expiry", {"primary": "ret_to_expiry"}, True),
+    ],
+)
+@pytest.mark.parametrize("absent", [25, 30])
+def test_a_buffer_counts_sessions_or_calendar_days(tmp_path, label, settings, overdue, absent):
+    sessions = DAYS.filter(DAYS.dt.weekday() <= 5)  # 25 of them span 35 days
+    study = Study(tmp_path, sessions)
+    study.configure("labels", **{"buffer": "35D", "variant_buffers": {"ret5": "35D"}} | settings)
+    known = pl.when(stamp < sessions[-absent]).then("actual")
+    study.edit(lambda frame: frame.with_columns(actual=known), PREDICTIONS)
+    if label != "ret":
+        study.register("other", label, "2022-02-01")
+    problems = {finding.problem for finding in dg.monitor(tmp_path, label=label).findings}
+    assert ("outcomes_overdue" in problems) == (overdue and absent > 25)
 
 
 def test_entities_that_last_one_day(study):
@@ -460,9 +566,10 @@ def test_bad_settings(study, values, message):
         (FINANCIAL, lambda f: f.drop("timestamp"), "no column 'timestamp'"),
         (FINANCIAL, lambda f: f.drop("symbol"), "no entity"),
         (FINANCIAL, lambda f: f.clear(), "no rows"),
-        (FITTED, lambda f: f.drop("symbol"), "no column 'symbol'"),
+        (PREDICTIONS, lambda f: f.drop("symbol"), "no column 'symbol'"),
         (FITTED, lambda f: f.filter(stamp <= FOLD_ENDS[0]), "same dates"),
-        (LABELS, lambda f: f.with_columns(stamp.cast(str)), "dates or datetimes"),
+        (LABELS, lambda f: f.with_columns(timestamp=pl.lit("soon")), "not hold dates"),
+        (LABELS, lambda f: f.with_columns(timestamp=7), "not hold dates"),
         (LABELS, lambda f: f.drop("ret"), "no column 'ret'"),
         (PREDICTIONS, lambda f: f.drop("prediction"), "'y_score' or 'prediction'"),
     ],

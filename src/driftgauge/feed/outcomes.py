@@ -54,11 +54,14 @@ def _due_periods(axis: Axis, live: range, delay: int | str) -> int:
         if delay < 0:
             raise InputError("--outcome-delay cannot be negative.")
         return max(len(live) - delay, 0)
-    length = seconds(*parse_duration(delay, "--outcome-delay"))
+    count, unit = parse_duration(delay, "--outcome-delay")
+    length = seconds(count, unit)
     if not axis.dated:
         raise InputError("--outcome-delay: time is numbered, so give a count of periods.")
     ticks = axis.ticks[live.start : live.stop]
     by_clock = int(np.searchsorted(ticks, ticks[-1] - length, "right"))
+    if unit in ("w", "mo", "q", "y"):
+        return by_clock
     # "5d" on a trading calendar means five trading days, which span a weekend.
     step = np.median(np.diff(ticks)) if len(ticks) > 1 else length
     return max(min(by_clock, len(ticks) - int(np.ceil(length / step))), 0)

@@ -1,9 +1,10 @@
 """The few keys of `setup.yaml` that monitoring needs."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
@@ -11,11 +12,21 @@ from driftgauge import limits
 from driftgauge.errors import InputError, UnreadableError
 from driftgauge.sources.case_study.layout import SETUP, required
 from driftgauge.sources.case_study.tables import Span
+from driftgauge.sources.spans import parse_duration
 
 _MONTHS = re.compile(r"P?([1-9]\d{0,3})([YQM])[ES]?")
 _MONTHS_IN = {"Y": 12, "Q": 3, "M": 1}
-_BUFFER = re.compile(r"P?(\d{1,6}) ?([A-Z]+)")
-_BUFFER_UNITS = {"S": "s", "MIN": "m", "T": "m", "H": "h", "D": "d", "W": "w", "M": "mo", "Y": "y"}
+# The case studies keep these beside the features, for backtests, and train no model on them.
+_METADATA = (
+    "underlying_price",
+    "instr_mid",
+    "instr_bid",
+    "instr_ask",
+    "ls_signal",
+    "risk_adj_score",
+)
+
+_Unit = Literal["sessions", "calendar"]
 
 
 class _Evaluation(msgspec.Struct):
@@ -30,11 +41,18 @@ class _Labels(msgspec.Struct):
     primary: str
     buffer: str | int | None = None
     variant_buffers: dict[str, str | int | None] | None = None
+    buffer_unit: _Unit | None = None
+    variant_buffer_units: dict[str, _Unit] | None = None
+
+
+class _Features(msgspec.Struct):
+    metadata: list[str] | None = None
 
 
 class _Document(msgspec.Struct):
     evaluation: _Evaluation
     labels: _Labels
+    features: _Features | list[Any] | None = None
 
 
 class Setup(NamedTuple):
@@ -44,14 +62,24 @@ class Setup(NamedTuple):
     validation_months: int
     holdout: Span
     labels: _Labels
+    metadata: tuple[str, ...]  # columns that are not features
 
-    def buffer(self, label: str) -> str | None:
-        """How far a label looks ahead, as a duration such as "5d". None if that is not stated."""
+    def buffer(self, label: str) -> tuple[int, str] | None:
+        """How far a label looks ahead, as a count and a unit. None if that is not stated."""
         spelt = (self.labels.variant_buffers or {}).get(label) or self.labels.buffer
-        match = _BUFFER.fullmatch(str(spelt).strip().upper())
-        if match and match[2] in _BUFFER_UNITS:
-            return f"{int(match[1])}{_BUFFER_UNITS[match[2]]}"
+        # As ISO 8601 and pandas spell minutes: PT15M and 15T.
+        text = re.sub(r"^PT(\d+)M$|^(\d+)T$", r"\1\2min", str(spelt).strip())
+        with suppress(InputError):
+            return parse_duration(text.removeprefix("P").removeprefix("T"), "buffer")
         return None
+
+    def counts_sessions(self, label: str) -> bool:
+        """Whether the days of a label's buffer are trading days, and not calendar days."""
+        unit = (self.labels.variant_buffer_units or {}).get(label)
+        if label == self.labels.primary:
+            unit = self.labels.buffer_unit or unit
+        # An option expires on a calendar date, also where the folder does not say so.
+        return unit == "sessions" if unit else not label.endswith("to_expiry")
 
 
 def read_setup(folder: Path) -> Setup:
@@ -65,7 +93,9 @@ def read_setup(folder: Path) -> Setup:
     if not size:
         raise InputError(f"{SETUP}: write val_size like 1Y or 6M, not {evaluation.val_size!r}.")
     months = int(size[1]) * _MONTHS_IN[size[2]]
-    return Setup(evaluation.n_splits, months, Span(start, end), document.labels)
+    declared = document.features.metadata if isinstance(document.features, _Features) else None
+    metadata = (*_METADATA, *(declared or ()))
+    return Setup(evaluation.n_splits, months, Span(start, end), document.labels, metadata)
 
 
 def _parse(path: Path) -> _Document:

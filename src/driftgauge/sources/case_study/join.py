@@ -1,87 +1,60 @@
 """Lining up the files' rows by time and entity, and reporting those that do not line up."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from driftgauge.result import Finding, Status
 from driftgauge.sources.case_study.tables import TIME
 from driftgauge.sources.case_study.windows import spell
 
 BROKEN_LOSS = 0.5
-NO_ROW = -1
-# Past this, the grid of times and entities is mostly empty, and only its used cells get a slot.
-MAX_SLOTS_PER_ROW = 4
 
 
 class Keyed(NamedTuple):
-    """A file's rows, and the row in each slot. Slots run in order of time, then entity."""
+    """A file's rows. Keys and values are apart, so that no feature's name can get in the way."""
 
     name: str
-    frame: pl.DataFrame
-    row: NDArray[np.int32]
-    filled: NDArray[np.bool_]
+    keys: pl.DataFrame  # distinct and in order, with the `row` of each in `values`
+    values: pl.DataFrame
+    findings: list[Finding]
 
-    def on(self, base: "Keyed", *, drop: tuple[str, ...] = ()) -> pl.DataFrame:
-        """These rows in the slots that `base` fills, with nulls where there is none."""
-        rows = self.row[base.filled]
-        index = pl.Series(rows).cast(pl.UInt32, strict=False)  # NO_ROW becomes null
-        return self.frame.drop(drop).gather(index)
+    def on(self, base: "Keyed") -> pl.DataFrame:
+        """The values on the rows of `base`, with nulls where there are none."""
+        keys = base.keys.drop("row")
+        matched = keys.join(self.keys, self.shared(base), "left", maintain_order="left")
+        return self.values.gather(matched["row"])
 
-
-def key_rows(frames: Mapping[str, pl.DataFrame], entity: str) -> list[Keyed]:
-    """Put the rows of all files on one grid of times and entities.
-
-    That serves the join, the search for duplicates and the final order, with no sort of the rows.
-    """
-    stamps, names = (
-        pl.concat([frame[column].unique() for frame in frames.values()]).unique().sort()
-        for column in (TIME, entity)
-    )
-    size, codes = len(stamps) * len(names), pl.Enum(names)
-    slots = []
-    for frame in frames.values():
-        slot = stamps.to_physical().to_numpy().searchsorted(frame[TIME].to_physical().to_numpy())
-        slot *= len(names)
-        slot += frame[entity].cast(codes).to_physical().to_numpy()
-        slots.append(slot)
-    if size > MAX_SLOTS_PER_ROW * sum(map(len, slots)):
-        used = np.unique(np.concatenate(slots))
-        size, slots = len(used), [used.searchsorted(slot) for slot in slots]
-    keyed = []
-    for (name, frame), slot in zip(frames.items(), slots, strict=True):
-        row = np.full(size, NO_ROW, np.int32)
-        row[slot] = np.arange(frame.height, dtype=np.int32)
-        keyed.append(Keyed(name, frame, row, row != NO_ROW))
-    return keyed
+    def shared(self, other: "Keyed") -> list[str]:
+        return [name for name in self.keys.columns if name != "row" and name in other.keys]
 
 
-def duplicates(table: Keyed, entity: str) -> list[Finding]:
-    extra = table.frame.height - np.count_nonzero(table.filled)
-    if not extra:
-        return []
-    keys = table.frame.select(TIME, entity)
-    stamp, name = keys.filter(keys.is_duplicated()).row(0)
-    message = (
-        f"{table.name} repeats an entity and time in {extra:,} rows, such as {name!r} at "
-        f"{stamp.isoformat()}. One row of each was kept."
-    )
-    return [Finding(None, "duplicate_keys", "BROKEN", message)]
+def keyed(name: str, frame: pl.DataFrame, entity: list[str]) -> Keyed:
+    """One row for each time and entity. An entity is text, since the files' types may differ."""
+    keys = frame.select(TIME, pl.col(entity).cast(pl.String).fill_null(""))
+    distinct = keys.with_row_index("row").unique(keys.columns, keep="last").sort(keys.columns)
+    findings = []
+    if extra := keys.height - distinct.height:
+        stamp, *names = keys.filter(keys.is_duplicated()).row(0)
+        example = f"{'/'.join(names)!r} at {stamp.isoformat()}" if names else stamp.isoformat()
+        message = (
+            f"{name} repeats its keys in {extra:,} rows, such as {example}. "
+            "One row of each was kept."
+        )
+        findings.append(Finding(None, "duplicate_keys", "BROKEN", message))
+    return Keyed(name, distinct, frame.drop(keys.columns), findings)
 
 
 def unmatched(table: Keyed, other: Keyed, consequence: str) -> list[Finding]:
     """The rows of `table` that `other` lacks. Half of them all, or of the newest, is BROKEN."""
-    lost = ~other.filled[table.filled]
-    if not lost.any():
+    stamps = table.keys[TIME]
+    lost = table.keys.join(other.keys, table.shared(other), "anti")[TIME]
+    if lost.is_empty():
         return []
-    stamps = table.frame[TIME].gather(table.row[table.filled])
-    newest = (stamps == stamps[-1]).to_numpy()
-    status: Status = "BROKEN" if max(lost.mean(), lost[newest].mean()) >= BROKEN_LOSS else "WATCH"
+    of_newest = (lost == stamps[-1]).sum() / (stamps == stamps[-1]).sum()
+    status: Status = "BROKEN" if max(len(lost) / len(stamps), of_newest) >= BROKEN_LOSS else "WATCH"
     message = (
-        f"The join loses {lost.sum():,} of {len(lost):,} rows of {table.name}, in "
-        f"{spell(stamps.filter(lost))}: they have no match in {other.name}. {consequence}"
+        f"The join loses {len(lost):,} of {len(stamps):,} rows of {table.name}, in "
+        f"{spell(lost)}: they have no match in {other.name}. {consequence}"
     )
     return [Finding(None, "coverage", status, message)]

@@ -1,7 +1,7 @@
 """From a case-study folder to one table, with the options that monitor it."""
 
 import os
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,15 +11,21 @@ import polars as pl
 from driftgauge.errors import InputError, UnreadableError
 from driftgauge.result import Finding
 from driftgauge.sources.case_study import layout
-from driftgauge.sources.case_study.config import read_setup
-from driftgauge.sources.case_study.join import duplicates, key_rows, unmatched
+from driftgauge.sources.case_study.config import Setup, read_setup
+from driftgauge.sources.case_study.entities import (
+    IDENTIFIERS,
+    POSITION,
+    keep_labelled_positions,
+    name_entities,
+)
+from driftgauge.sources.case_study.join import Keyed, keyed, unmatched
 from driftgauge.sources.case_study.predictions import (
     RETURN_OF_A_CLASS,
     check_coverage,
     score_and_outcome,
 )
 from driftgauge.sources.case_study.registry import choose_predictions
-from driftgauge.sources.case_study.tables import TIME, Span, Table, entity_columns
+from driftgauge.sources.case_study.tables import TIME, Span, Table
 from driftgauge.sources.case_study.windows import (
     FOLD,
     evaluated_windows,
@@ -55,10 +61,13 @@ def _read(folder: Path, label: str | None, pinned: Span | None) -> CaseStudy:
     setup = read_setup(folder)
     chosen = choose_predictions(folder, label, setup.labels.primary)
     financial = Table(folder, layout.FINANCIAL)
-    fitted = Table(folder, layout.MODEL_BASED) if (folder / layout.MODEL_BASED).exists() else None
+    fitted = [Table(folder, layout.MODEL_BASED)] if (folder / layout.MODEL_BASED).exists() else []
     predictions = Table(folder, layout.predictions_file(chosen.prediction_hash))
     labels = Table(folder, layout.label_file(chosen.label))
-    keys = entity_columns([financial, predictions, *([fitted] if fitted else [])])
+    keys = [name_entities(financial, [predictions, *fitted])]
+    if {"product", POSITION} <= set(financial.schema):
+        positions = keep_labelled_positions(labels, chosen.label, predictions, [financial, *fitted])
+        keys += [POSITION] if positions > 1 else []
     entity = "/".join(keys)
 
     timeline = financial.timeline()
@@ -68,22 +77,23 @@ def _read(folder: Path, label: str | None, pinned: Span | None) -> CaseStudy:
 
     given = score_and_outcome(predictions)
     query = predictions.stamped(daily).filter(setup.holdout.holds(daily))
-    scored = _rows(predictions, query.select(TIME, *keys, *given), keys)
+    scored = predictions.collect(query.select(TIME, *map(predictions.column, keys), *given))
     holdout, findings = check_coverage(scored[TIME], labels, chosen.label, setup.holdout, daily)
     if reference[-1] >= holdout[-1]:
         raise InputError(f"--reference leaves no live rows. End it before {holdout[-1]}.")
 
     # All that follows the reference counts as live, so later validation windows stay out.
     wanted = _between(reference) | (_between(holdout) & (pl.col(TIME) > reference[-1]))
-    frames = {financial.name: _rows(financial, financial.stamped(daily).filter(wanted), keys)}
-    if fitted:
-        query = fitted.stamped(daily).filter(wanted)
-        if FOLD in fitted.schema:
-            query = query.filter(own_fold(fitted, windows, daily)).drop(FOLD)
-        frames[fitted.name] = _rows(fitted, query, keys)
-    frames[predictions.name] = scored.filter(wanted)
+    features = []
+    unused = {*IDENTIFIERS, *setup.metadata} - set(keys)
+    for table in (financial, *fitted):
+        query = table.stamped(daily).filter(wanted)
+        if table in fitted and FOLD in table.schema:
+            query = query.filter(own_fold(table, windows, daily)).drop(FOLD)
+        rows = table.collect(query.drop(unused, strict=False))
+        features.append(keyed(table.name, rows, [key for key in keys if key in rows]))
 
-    columns, faults = _join(frames, entity)
+    columns, faults = _join(features, keyed(predictions.name, scored.filter(wanted), keys), keys)
     frame = pl.DataFrame(columns)
     score, outcome = list(columns)[-2:]
     options: dict[str, Any] = {"time": TIME, "entity": entity, "score": score, "outcome": outcome}
@@ -91,8 +101,10 @@ def _read(folder: Path, label: str | None, pinned: Span | None) -> CaseStudy:
     if _can_rank(frame, outcome):
         options["task"] = "ranking"
     notes = []
-    if buffer := setup.buffer(chosen.label):
-        options["outcome_delay"] = _delay(buffer, timeline)
+    if left_out := sorted(unused & {name for t in (financial, *fitted) for name in t.schema}):
+        notes.append(f"Left out as not features: {', '.join(map(repr, left_out))}.")
+    if delay := _delay(setup, chosen.label, timeline.filter(timeline <= holdout[-1])):
+        options["outcome_delay"] = delay
     else:
         notes.append(
             f"{layout.SETUP} has no buffer like 1D or 8H, so the outcome delay is unknown."
@@ -108,28 +120,20 @@ def _between(stamps: pl.Series) -> pl.Expr:
     return pl.col(TIME).is_between(stamps[0], stamps[-1])
 
 
-def _rows(table: Table, query: pl.LazyFrame, keys: Sequence[str]) -> pl.DataFrame:
-    """Run a query, and make its entity one text column, since the files' types may differ."""
-    parts = [pl.col(key).cast(pl.String).fill_null("") for key in keys]
-    entity = pl.concat_str(parts, separator="/") if len(keys) > 1 else parts[0]
-    name = "/".join(keys)
-    return table.collect(query.with_columns(entity.alias(name)).drop(set(keys) - {name}))
-
-
 def _join(
-    frames: dict[str, pl.DataFrame], entity: str
+    features: list[Keyed], scored: Keyed, keys: list[str]
 ) -> tuple[dict[str, pl.Series], list[Finding]]:
     """The columns of every file on the rows of the first, ending with the score and outcome."""
-    base, *fitted, scored = tables = key_rows(frames, entity)
-    ordered = base.on(base)
-    columns = {name: ordered[name] for name in (TIME, entity, *ordered.columns)}
-    findings = [finding for table in tables for finding in duplicates(table, entity)]
+    base, *fitted = features
+    entity = pl.concat_str(keys, separator="/").alias("/".join(keys))
+    own = [*base.keys.select(TIME, entity), *base.values.gather(base.keys["row"])]
+    columns = {values.name: values for values in own}
+    findings = [finding for table in (*features, scored) for finding in table.findings]
     for table in fitted:
-        for values in table.on(base, drop=(TIME, entity)):
+        for values in table.on(base):
             columns[_free_name(values.name, columns, "fitted")] = values
         findings += unmatched(base, table, "They were kept, with those features missing.")
-    matched = scored.on(base, drop=(TIME, entity))
-    for name, values in zip(("score", "outcome"), matched, strict=True):
+    for name, values in zip(("score", "outcome"), scored.on(base), strict=True):
         columns[_free_name(name, columns, "model")] = values
     for table in (*fitted, scored):
         findings += unmatched(table, base, "They were left out.")
@@ -149,8 +153,13 @@ def _can_rank(frame: pl.DataFrame, outcome: str) -> bool:
     return is_panel and values.dtype.is_numeric() and (values < 0).any() and (values > 0).any()
 
 
-def _delay(buffer: str, timeline: pl.Series) -> int | str:
-    """In daily data a buffer of days counts sessions, which weekends and holidays stretch."""
-    if buffer.endswith("d") and timeline.diff().median() == timedelta(days=1):
-        return int(buffer.removesuffix("d"))
-    return buffer
+def _delay(setup: Setup, label: str, timeline: pl.Series) -> int | str | None:
+    """The label's buffer. In daily data, a buffer of days is the count of periods that it spans."""
+    if not (buffer := setup.buffer(label)):
+        return None
+    count, unit = buffer
+    if unit != "d" or timeline.diff().median() != timedelta(days=1):
+        return f"{count}{unit}"
+    if setup.counts_sessions(label):
+        return count
+    return int((timeline > timeline[-1] - timedelta(days=count)).sum())

@@ -1,7 +1,5 @@
-"""A case study's Parquet files, with their keys spelt one way."""
+"""A case study's Parquet files, with their stamps spelt one way."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from datetime import datetime, time
 from pathlib import Path
 from typing import NamedTuple
@@ -9,10 +7,12 @@ from typing import NamedTuple
 import polars as pl
 
 from driftgauge.errors import InputError, UnreadableError
+from driftgauge.options import Options
 from driftgauge.sources.case_study.layout import required
+from driftgauge.sources.load import collected, reading
+from driftgauge.sources.stamps import as_stamps
 
 TIME = "timestamp"
-ENTITIES = (("symbol",), ("stock_id",), ("product", "position"), ("product",))
 
 
 class Span(NamedTuple):
@@ -37,12 +37,16 @@ class Table:
     def __init__(self, folder: Path, name: Path) -> None:
         self.path = required(folder / name)
         self.name = name.as_posix()
-        with self._reading():
+        with reading(str(self.path)):
             self.scan = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
-            self.schema = self.scan.collect_schema()
-        kind = self.schema[self.column(TIME)]
-        if not isinstance(kind, pl.Date | pl.Datetime):
-            raise InputError(f"{TIME!r} in {self.path} holds {kind}. Write dates or datetimes.")
+            self.scan.collect_schema()
+        self.scan = self.scan.rename({self.column(TIME, "date"): TIME})
+        if self.schema[TIME] not in (pl.Date, pl.Datetime):
+            self.scan = self.scan.with_columns(self._parsed_stamps())
+
+    @property
+    def schema(self) -> pl.Schema:
+        return self.scan.collect_schema()
 
     def column(self, *names: str) -> str:
         """The first of these columns that the file has."""
@@ -60,8 +64,7 @@ class Table:
         return self.scan.with_columns(stamp)
 
     def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
-        with self._reading():
-            return query.collect()
+        return collected(query, str(self.path))
 
     def timeline(self) -> pl.Series:
         """The distinct stamps in order: dates if no day has two, and datetimes otherwise."""
@@ -71,26 +74,14 @@ class Table:
         dates = stamps.dt.date()
         return dates if dates.is_unique().all() else stamps.cast(pl.Datetime("us"))
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _parsed_stamps(self) -> pl.Expr:
+        text = pl.col(TIME).cast(pl.String)
+        distinct = self.collect(self.scan.select(text.unique()))[TIME]
+        message = f"{TIME!r} in {self.path} does not hold dates. Write them like 2016-01-31."
         try:
-            yield
-        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            reason = str(error).partition("\n")[0]
-            raise UnreadableError(f"Cannot read {self.path} as Parquet: {reason}") from error
-
-
-def entity_columns(tables: Sequence[Table]) -> tuple[str, ...]:
-    """The columns that name an entity in every one of the files."""
-    known = [names for names in ENTITIES if set(names) <= set(tables[0].schema)]
-    if not known:
-        raise InputError(
-            f"{tables[0].path} has no entity. "
-            "Add a column 'symbol', 'stock_id', or 'product' with 'position'."
-        )
-    shared = [names for names in known if all(set(names) <= set(t.schema) for t in tables)]
-    # A product alone would merge its positions.
-    if shared and (shared[0] != ("product",) or "position" not in tables[0].schema):
-        return shared[0]
-    table, name = next((t, name) for t in tables for name in known[0] if name not in t.schema)
-    raise InputError(f"{table.path} has no column {name!r}, a key of {tables[0].name}. Add it.")
+            stamps = as_stamps(distinct, Options())
+        except UnreadableError as error:  # its advice names options that do not reach these files
+            raise UnreadableError(message) from error
+        if not stamps.dtype.is_temporal():
+            raise UnreadableError(message)
+        return text.replace_strict(distinct, stamps, return_dtype=stamps.dtype)
