@@ -15,6 +15,20 @@ import pytest
 PASSWORD = "pg-hunter2"
 
 
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    """No test reaches a real host, directly or through a proxy."""
+    look_up = socket.getaddrinfo
+
+    def refuse_others(host, *arguments, **options):
+        if host != "127.0.0.1":
+            raise OSError(f"{host} is not on loopback")
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", refuse_others)
+    monkeypatch.setenv("no_proxy", "*")
+
+
 @pytest.fixture(scope="session")
 def postgres(require):
     """The URL of a throwaway server on loopback, without a database's name."""
@@ -67,24 +81,28 @@ class Handler(BaseHTTPRequestHandler):
         if server.answer == "never":
             server.closing.wait()
             return
-        if server.answer == 200:
+        answer = server.answer(self.path, body) if callable(server.answer) else server.answer
+        if answer == 200:
             server.messages.append(body)
-        self.send_response(server.answer)
+        self.send_response(answer)
         self.send_header("Location", "/elsewhere")
+        self.send_header("Retry-After", server.retry_after)
         self.end_headers()
+        self.wfile.write(server.reply)
 
     def log_message(self, *_):
         pass
 
 
 class Receiver(ThreadingHTTPServer):
-    """A webhook on loopback. `answer` is the status that it gives, or "never"."""
+    """A webhook on loopback. `answer` is its status, "never", or a function of path and body."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.host = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.host}/hook"
         self.answer, self.attempts, self.messages = 200, [], []
+        self.retry_after, self.reply = "1", b""
         self.closing = threading.Event()
 
     @property
@@ -97,8 +115,7 @@ class Receiver(ThreadingHTTPServer):
 
 
 @pytest.fixture
-def receiver(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+def receiver():
     with Receiver() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

@@ -1,6 +1,9 @@
 """Small reports made by hand, and a short way to record them."""
 
+from dataclasses import replace
 from datetime import date, timedelta
+
+import msgspec
 
 from driftgauge.options import Options
 from driftgauge.record.history import read_history
@@ -44,6 +47,11 @@ def report(week, income="OK", *, model=None, others=None, rows=1000, timed=True,
         options={"key": list(key)},
         fingerprint=str(data or (week, income, model, others, rows)),
     )
+
+
+def with_psi(week, value):
+    result = report(week, "ALERT", data=(week, value))
+    return replace(result, rows=[msgspec.structs.replace(result.rows[0], value=value)])
 
 
 def unreadable():

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from record.reports import day, incidents, report, run, unreadable
+from record.reports import day, incidents, report, run, unreadable, with_psi
 
 from driftgauge.record.history import read_history
 from driftgauge.result import Finding
@@ -33,6 +33,21 @@ def test_only_changes_are_told(sqlite_store, receiver, statuses, fail_on, heard)
     for week, status in enumerate(statuses.split()):
         run(report(week, status), sqlite_store, receiver.url, fail_on=fail_on)
     assert [event["event"] for event in receiver.events] == heard.split()
+
+
+@pytest.mark.parametrize(
+    ("values", "told"),
+    [
+        ([0.46, 2.8, 3.0], [0.46, 2.8]),
+        ([0.3, 0.5, 0.7, 1.2, 1.5], [0.3, 0.7, 1.5]),
+        ([0.6, 0.26, 0.9, 0.3, 1.1], [0.6]),
+    ],
+)
+def test_an_incident_that_grows_a_lot_has_worsened(sqlite_store, receiver, values, told):
+    for week, value in enumerate(values):
+        run(with_psi(week, value), sqlite_store, receiver.url)
+    assert [event["figures"][0]["value"] for event in receiver.events] == told
+    assert [event["event"] for event in receiver.events[1:]] == ["worsened"] * len(told[1:])
 
 
 def test_outside_the_key_features_only_a_broken_feed_is_told(sqlite_store, receiver):

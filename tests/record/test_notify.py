@@ -44,6 +44,53 @@ def test_a_failed_delivery_is_shown_and_sent_again(store, receiver, monkeypatch,
     assert len({body["events"][0]["id"] for *_, body in receiver.attempts}) == 1
 
 
+@pytest.mark.parametrize("scheme", ["http", "json"])
+def test_a_busy_service_is_tried_again_at_once(sqlite_store, receiver, scheme):
+    receiver.answer = lambda *_: 429 if len(receiver.attempts) == 1 else 200
+    assert not run(report(0, "ALERT"), sqlite_store, f"{scheme}://{receiver.host}").undelivered
+    assert (len(receiver.attempts), len(receiver.messages)) == (2, 1)
+
+
+@pytest.mark.parametrize("retry_after", ["3600", "Fri, 01 Jan 2100 00:00:00 GMT"])
+def test_a_long_wait_is_left_to_the_next_run(sqlite_store, receiver, retry_after):
+    receiver.answer, receiver.retry_after = 429, retry_after
+    [failure] = run(report(0, "ALERT"), sqlite_store, receiver.url).undelivered
+    assert "HTTP 429" in failure
+    assert len(receiver.attempts) == 1
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_rejected_message_holds_up_no_other(sqlite_store, receiver, status):
+    receiver.answer = lambda _, body: status if "opened: odd" in body["text"] else 200
+    weeks = [("OK", "ALERT"), ("ALERT", "ALERT"), ("ALERT", "OK"), ("ALERT", "OK")]
+    results = [
+        run(report(week, income, others={"odd": odd}), sqlite_store, receiver.url)
+        for week, (income, odd) in enumerate(weeks)
+    ]
+    assert receiver.heard == [("opened", "income", "ALERT"), ("resolved", "odd", "OK")]
+    assert [bool(results[week].undelivered) for week in (0, 1, 3)] == [True, True, False]
+
+
+def test_a_long_outage_leaves_each_subjects_latest_events(sqlite_store, receiver):
+    receiver.answer = 500
+    for week, status in enumerate(["ALERT", "OK"] * 10):
+        run(report(week, status, others={"age": "ALERT"}), sqlite_store, receiver.url)
+    receiver.answer = 200
+    run(report(20, others={"age": "ALERT"}), sqlite_store, receiver.url)
+    assert [(event["subject"], event["date"]) for event in receiver.events] == [
+        ("age", day(0)),
+        ("income", day(18)),
+        ("income", day(19)),
+    ]
+
+
+def test_many_events_go_in_several_messages(sqlite_store, receiver):
+    names = [f"x{number}" for number in range(120)]
+    run(report(0, others=dict.fromkeys(names, "ALERT")), sqlite_store, receiver.url)
+    assert [len(message["events"]) for message in receiver.messages] == [50, 50, 20]
+    assert [event["subject"] for event in receiver.events] == names
+
+
 def test_one_dead_destination_does_not_affect_another(sqlite_store, receiver, dead_port):
     urls = f"http://127.0.0.1:{dead_port}/hook", receiver.url, f"{receiver.url}2"
     for week in (0, 1):

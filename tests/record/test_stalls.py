@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from record.reports import day, incidents, report, run, runs, unreadable
@@ -44,11 +44,109 @@ def test_a_rerun_on_the_same_day_adds_nothing(sqlite_store, timed, as_of):
 def test_an_older_window_or_late_outcomes_may_be_run_again(sqlite_store):
     for week in (0, 1):
         run(report(week), sqlite_store, as_of=day(week))
-    run(report(0), sqlite_store, as_of=day(2))
-    run(report(1), sqlite_store, as_of=day(2), outcomes="late.csv")
+    run(report(0), sqlite_store, as_of=day(1, 2))
+    run(report(1), sqlite_store, as_of=day(1, 3), outcomes="late.csv")
+    run(report(0), sqlite_store, as_of=day(2), outcomes="late.csv")
+    run(report(0, model="OK"), sqlite_store, as_of=day(20), outcomes="late.csv")
+    run(report(-1), sqlite_store, as_of=day(20))
+    run(report(0, model="OK"), sqlite_store, as_of=day(0))
     for _ in range(2):
-        run(report(1, model="OK"), sqlite_store, as_of=day(3))
+        run(report(1, model="OK"), sqlite_store, as_of=day(21))
+    assert runs(sqlite_store) == [(day(week), "OK") for week in (-1, 0, 1)]
+
+
+@both_clocks
+def test_looking_for_outcomes_does_not_keep_a_dead_feed_alive(sqlite_store, timed):
+    found = [
+        problems(run(report(0, timed=timed), sqlite_store, as_of=day(0, plus), outcomes="late.csv"))
+        for plus in (0, 3, 6, 7, 150)
+    ]
+    assert found == [[], [], [], ["stale_input"], ["stale_input"]]
+
+
+@both_clocks
+def test_a_feed_stuck_on_an_older_window_is_stale(sqlite_store, receiver, timed):
+    for week, window in enumerate([0, 1, 2, 1, 1, 5]):
+        run(report(window, timed=timed), sqlite_store, receiver.url, as_of=day(week))
+    assert incidents(sqlite_store) == [("feed", day(3), day(5))]
+    assert receiver.heard == [("opened", "feed", "BROKEN"), ("resolved", "feed", "OK")]
+
+
+def carry_on(store, receiver, timed):
+    """A missing file, an alert and a recovery, in weeks 3 to 5."""
+    results = unreadable(), report(4, "ALERT", timed=timed), report(5, timed=timed)
+    for week, result in enumerate(results, 3):
+        run(result, store, receiver.url, as_of=day(week))
+    assert [(event, subject) for event, subject, _ in receiver.heard[-4:]] == [
+        ("opened", "feed"),
+        ("opened", "income"),
+        ("resolved", "feed"),
+        ("resolved", "income"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        (day(2, -6), "2042-01-21"),
+        (day(2, -6), "9999-12-31"),
+        (day(2, -6), "2024-04-21"),
+        ("2042-01-15", "2042-01-21"),
+        ("2025-01-15", "2025-01-21"),
+        ("1970-01-01", day(2)),
+    ],
+)
+def test_a_stray_date_in_the_rows_does_not_move_the_present(sqlite_store, receiver, start, end):
+    stray = replace(report(2), windows={"current": Window(start, end, 1000)})
+    for week, result in enumerate([report(0), report(1), stray]):
+        run(result, sqlite_store, receiver.url, as_of=day(week))
+    carry_on(sqlite_store, receiver, timed=True)
+    assert "backfill" in run(report(-1, "ALERT"), sqlite_store, receiver.url).notes[0]
+    assert len(runs(sqlite_store)) == 7
+
+
+@both_clocks
+@pytest.mark.parametrize("typo", ["2042-01-21", "2025-01-21", "2014-01-21"])
+@pytest.mark.parametrize("readable", [True, False])
+def test_a_mistyped_as_of_does_not_move_the_present(sqlite_store, receiver, timed, typo, readable):
+    for week in (0, 1):
+        run(report(week, timed=timed), sqlite_store, as_of=day(week))
+    run(report(2, timed=timed) if readable else unreadable(), sqlite_store, as_of=typo)
+    carry_on(sqlite_store, receiver, timed)
+
+
+@pytest.mark.parametrize("first", [report(0, "ALERT", timed=False), unreadable()])
+@pytest.mark.parametrize("days", [20, 6000])
+def test_an_incident_dated_in_the_future_resolves(sqlite_store, receiver, first, days):
+    run(first, sqlite_store, receiver.url, as_of=str(date.today() + timedelta(days)))
+    assert "misdated" in run(report(1, timed=False), sqlite_store, receiver.url).notes[0]
+    assert [event["event"] for event in receiver.events] == ["opened", "resolved"]
+
+
+@pytest.mark.parametrize(
+    ("timed", "typo"), [(True, "2042-01-14"), (False, "2042-01-14"), (False, "2014-01-14")]
+)
+def test_a_mistyped_as_of_is_mended_by_running_again(sqlite_store, timed, typo):
+    for week, as_of in [(0, day(0)), (1, typo), (1, day(1))]:
+        run(report(week, timed=timed), sqlite_store, as_of=as_of)
     assert runs(sqlite_store) == [(day(0), "OK"), (day(1), "OK")]
+
+
+@both_clocks
+@pytest.mark.parametrize("weeks", [[0, 1, 20, 2, 3], [100, 0, 1, 2], [0, 100, 101, 1, 2]])
+def test_a_gap_may_be_backfilled(sqlite_store, receiver, timed, weeks):
+    for week in weeks:
+        status = "ALERT" if week in (2, 3) else "OK"
+        run(report(week, status, timed=timed), sqlite_store, receiver.url, as_of=day(week))
+    assert runs(sqlite_store, "date") == [(day(week),) for week in sorted(weeks)]
+    assert receiver.heard == []
+
+
+def test_a_stray_period_number_does_not_move_the_present(sqlite_store, receiver):
+    for start, end, status in [(1, 5, "OK"), (6, 9999, "OK"), (11, 15, "ALERT")]:
+        result = replace(report(start, status), windows={"current": Window(start, end, 1000)})
+        run(result, sqlite_store, receiver.url)
+    assert receiver.heard == [("opened", "income", "ALERT")]
 
 
 def test_a_corrected_file_for_the_same_window_ends_a_stall(store):

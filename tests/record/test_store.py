@@ -1,16 +1,22 @@
 import json
 import shutil
 import sqlite3
+import time
 import traceback
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
+import psycopg
 import pytest
 from record.reports import day, incidents, report, run, runs, unreadable
 
 from driftgauge import InputError
+from driftgauge.options import Options
 from driftgauge.record import schema
 from driftgauge.record.database import open_database
+from driftgauge.record.entry import Detail, Flag, Trend
+from driftgauge.record.events import Listener
 from driftgauge.record.history import read_history
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -97,14 +103,14 @@ def test_a_migration_is_whole_or_absent(store, monkeypatch):
 
     run(report(0), store)
     with monkeypatch.context() as patch:
-        patch.setattr(schema, "STORE_FORMAT", 3)
-        patch.setattr(schema, "MIGRATIONS", {1: add_column, 2: add_column})
+        patch.setattr(schema, "STORE_FORMAT", 4)
+        patch.setattr(schema, "MIGRATIONS", {2: add_column, 3: add_column})
         with pytest.raises(InputError, match="note"):
             run(report(1), store)
-        patch.setattr(schema, "STORE_FORMAT", 2)
+        patch.setattr(schema, "STORE_FORMAT", 3)
         run(report(1), store)
         assert runs(store) == [(day(0), "OK"), (day(1), "OK")]
-    with pytest.raises(InputError, match="has format 2"):
+    with pytest.raises(InputError, match="has format 3"):
         run(report(2), store)
 
 
@@ -127,6 +133,119 @@ def test_a_store_of_format_1_opens_and_carries_on(sqlite_store, receiver, monkey
         ("resolved", "feed"),
     ]
     assert incidents(sqlite_store) == [("income", day(1), day(4)), ("feed", day(3), day(4))]
+
+
+def test_a_migrated_store_has_the_history_that_it_had(sqlite_store):
+    shutil.copy(FIXTURES / "store-format-1.db", sqlite_store)
+    before = read_history(sqlite_store).to_dict()
+    with open_database(sqlite_store, create=True) as database, database.reading() as connection:
+        assert schema.stored_format(connection, "") == 2
+    assert read_history(sqlite_store).to_dict() == before
+
+
+def test_format_1_migrates_on_postgres(postgres_store, receiver):
+    run(report(0, others={"nul\0": "ALERT"}), postgres_store)
+    execute(
+        postgres_store,
+        "ALTER TABLE driftgauge_runs DROP COLUMN baseline; UPDATE driftgauge_format SET format = 1;"
+        "UPDATE driftgauge_runs SET detail = replace(detail, 'u001A', 'u0000')",
+    )
+    assert runs(postgres_store) == [(day(0), "ALERT")]
+    run(report(1, others={"nul\0": "ALERT"}), postgres_store, receiver.url)
+    execute(postgres_store, "SELECT detail::jsonb FROM driftgauge_runs")
+    assert receiver.heard == [("opened", "nul\0", "ALERT")]
+
+
+def test_a_read_only_store_can_be_read_and_says_why_it_takes_no_run(sqlite_store, receiver):
+    content = bytearray((FIXTURES / "store-format-1.db").read_bytes())
+    content[18] = 3  # a write version that SQLite only reads; file modes do not bind root
+    Path(sqlite_store).write_bytes(content)
+    assert len(runs(sqlite_store)) == 4
+    with pytest.raises(InputError, match=r"^Cannot use the store .*runs\.db: .*readonly database"):
+        run(report(4, "ALERT"), sqlite_store, receiver.url)
+    assert receiver.attempts == []
+
+
+def test_a_read_only_server_says_so(postgres_store):
+    run(report(0), postgres_store)
+    read_only = f"{postgres_store}?options=-cdefault_transaction_read_only%3Don"
+    assert runs(read_only) == [(day(0), "OK")]
+    with pytest.raises(InputError, match=r"^Cannot use the store .*read-only transaction\.$"):
+        run(report(1), read_only)
+
+
+@pytest.mark.parametrize("encoding", ["UTF8", "SQL_ASCII", "LATIN1"])
+def test_any_server_encoding_keeps_any_column_name(postgres, receiver, encoding):
+    with psycopg.connect(f"{postgres}/postgres", autocommit=True) as connection:
+        connection.execute(
+            f"CREATE DATABASE in_{encoding} ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0"
+        )
+    store = f"{postgres}/in_{encoding.lower()}"
+    columns = ["Zürich", "nul\0", "\x1a", "\\u0000"]
+    run(report(0, others=dict.fromkeys(columns, "ALERT")), store, receiver.url, name="café")
+    execute(store, "SELECT detail::jsonb, flags::jsonb, trend::jsonb FROM driftgauge_runs")
+    execute(store, "SELECT state::jsonb FROM driftgauge_listeners")
+    columns.append("温度🌡")
+    run(report(1, others=dict.fromkeys(columns, "ALERT"), data=1), store, receiver.url, name="café")
+    history = read_history(store, "café")
+    assert history.incidents["subject"].to_list() == columns
+    assert set(history.trend["subject"]) == {"income", *columns}
+    assert [event["subject"] for event in receiver.events] == columns
+
+
+def test_a_short_idle_timeout_outlasts_a_slow_destination(postgres_store, receiver):
+    store = f"{postgres_store}?options=-cidle_in_transaction_session_timeout%3D200"
+    receiver.answer = lambda *_: time.sleep(0.5) or 200
+    for week in (0, 1):
+        assert run(report(week, "ALERT"), store, receiver.url).undelivered == []
+    assert receiver.heard == [("opened", "income", "ALERT")]
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"name": ""},
+        {"as_of": "soon"},
+        {"notify": ("nowhere",)},
+        {"store": "mysql://127.0.0.1/runs"},
+        {"store": "postgresql://me:a@b@127.0.0.1/runs"},
+        {"store": "."},
+    ],
+)
+def test_options_are_checked_without_touching_the_store(sqlite_store, wrong):
+    from driftgauge.record.run import check_recording
+
+    check_recording(Options(store=sqlite_store))
+    with pytest.raises(InputError, match=f"--{next(iter(wrong)).replace('_', '-')}"):
+        check_recording(Options(**{"store": sqlite_store} | wrong))
+    assert not Path(sqlite_store).exists()
+
+
+STORED_FIELDS = {
+    "Check": "subject role metric segment baseline value watch alert p_value status fixed_status "
+    "reason onset error_bound detectable",
+    "Decomposition": "metric change mix rest",
+    "Detail": "windows feed checks diagnosis",
+    "Diagnosis": "cause also evidence response estimates decomposition drivers",
+    "Driver": "feature score_move",
+    "Estimate": "metric baseline value low high",
+    "Event": "id event subject role status date opened onset feed figures cause response "
+    "baseline_changed",
+    "Finding": "column problem status message",
+    "Flag": "subject is_column role status raises reason onset",
+    "Known": "flag opened position distances",
+    "Listener": "known pending id",
+    "Onset": "at earliest latest shape until",
+    "Trend": "subject role metric value status",
+    "Window": "start end rows periods",
+}
+
+
+def test_the_stored_json_changes_only_on_purpose():
+    """A new field with a default can be listed above. Any other change needs a new format."""
+    _, types = msgspec.json.schema_components([Detail, Listener, Trend])
+    found = {name: " ".join(each.get("properties", ())) for name, each in types.items()}
+    assert found | {"Flag": " ".join(Flag.__struct_fields__)} == STORED_FIELDS
 
 
 def test_a_postgres_password_can_come_from_the_environment(postgres_store, monkeypatch):

@@ -83,7 +83,13 @@ def of_history(history: History) -> Verdict:
         for name, state, date, flagged in latest.select("name", "status", "date", "flagged").rows()
     ]
     action = "Incidents still open" if status == "OK" and still_open.height else ACTIONS[status]
-    return Verdict(status, action, headline, [("Store", f"{stored}; {resolved} resolved.")], parts)
+    facts = [("Store", f"{stored}; {resolved} resolved.")]
+    changes = history.runs.filter("baseline_changed")
+    for name, date in changes.unique("name", keep="last", maintain_order=True)[
+        "name", "date"
+    ].rows():
+        facts.append((words.names([name]), f"The baseline changed on {words.stamp(date)}."))
+    return Verdict(status, action, headline, facts, parts)
 
 
 def _latest(date: str, flagged: list[str]) -> str:

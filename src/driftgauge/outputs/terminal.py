@@ -180,7 +180,8 @@ class _Blocks:
             rows = [
                 (
                     _status(run["status"]),
-                    words.stamp(run["date"]),
+                    words.stamp(run["date"])
+                    + (" (new baseline)" if run["baseline_changed"] else ""),
                     words.NOTHING if run["rows"] is None else f"{run['rows']:,}",
                     _status(run["performance"]),
                     words.names(run["flagged"]),

@@ -50,13 +50,24 @@ class Database:
     def _transaction(self, on_sqlite: str, on_postgres: str) -> Iterator[None]:
         with self.connection.begin():
             is_sqlite = self.connection.dialect.name == "sqlite"
+            # A transaction stays open while a run is placed, and while a message is sent.
+            on_postgres += "; SET LOCAL idle_in_transaction_session_timeout = 0"
             self.connection.exec_driver_sql(on_sqlite if is_sqlite else on_postgres)
             yield
 
 
+def check_store(store: str) -> None:
+    """Refuse what is neither a path nor a URL that could work. Nothing is opened."""
+    address = parse_address(store, "--store")
+    if address.scheme in _POSTGRES_SCHEMES:
+        _postgres(address)
+    else:
+        _sqlite_path(address)
+
+
 @contextmanager
 def open_database(store: str | None, *, create: bool) -> Iterator[Database]:
-    """Open a store in today's format. None is a store in memory, which forgets."""
+    """Open a store. With `create` it is made, or migrated. None is one in memory, which forgets."""
     address = Address("in memory", "") if store is None else parse_address(store, "--store")
     label = address.label
     try:
@@ -86,9 +97,13 @@ def open_database(store: str | None, *, create: bool) -> Iterator[Database]:
 def _prepare(database: Database, label: str, create: bool) -> None:
     with database.reading() as connection:
         found = schema.stored_format(connection, label)
+        if connection.dialect.name == "postgresql":
+            encoding = connection.scalar(sa.text("SHOW server_encoding"))
+            # SQL_ASCII keeps whatever bytes it is given. LATIN1 and its like lack most letters.
+            connection.info["needs_ascii"] = encoding not in ("UTF8", "SQL_ASCII")
     if found is None and not create:
         raise InputError(f"There is no history in {label}. Record a run with --store first.")
-    if found != schema.STORE_FORMAT:
+    if create and found != schema.STORE_FORMAT:
         with database.writing("") as connection:
             schema.bring_up_to_date(connection, label)
 
@@ -97,7 +112,9 @@ def _sqlite_path(address: Address) -> Path:
     path = address.url.removeprefix("sqlite:///")
     if not path or "://" in path or "\0" in path or _CREDENTIALS.search(path):
         raise InputError(f"{_USAGE}.")
-    return Path(path).expanduser()
+    if (file := Path(path).expanduser()).is_dir():
+        raise InputError(f"--store {path} is a folder. Name a file in it, such as runs.db.")
+    return file
 
 
 def _sqlite(path: Path, create: bool) -> sa.Engine:
@@ -126,7 +143,11 @@ def _postgres(address: Address) -> sa.Engine:
         raise malformed from None
     return sa.create_engine(
         "postgresql+psycopg://",
-        # Prepared statements do not survive a connection pooler.
-        connect_args={"connect_timeout": CONNECT_SECONDS, "prepare_threshold": None, **given},
+        connect_args={
+            "connect_timeout": CONNECT_SECONDS,
+            "prepare_threshold": None,  # prepared statements do not survive a connection pooler
+            **given,
+            "client_encoding": "UTF8",
+        },
         isolation_level="AUTOCOMMIT",
     )

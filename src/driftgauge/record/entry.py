@@ -1,6 +1,7 @@
 """What the store keeps of one run, and the order of runs."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -50,6 +51,8 @@ class Run(Struct, frozen=True, kw_only=True):
     end: str | None
     rows: int | None
     fingerprint: str | None
+    # The fingerprint of its reference. Format 1 kept none.
+    baseline: str | None = None
     status: Status
     performance: Status | None
     cause: Cause
@@ -94,6 +97,12 @@ def position_of(stamp: Stamp) -> str:
 
 def measured(runs: Iterable[Run]) -> list[Run]:
     return [run for run in runs if not run.stalled]
+
+
+def baseline_changes(runs: Sequence[Run]) -> list[Run]:
+    """Of one model's ordered runs, each that is the first against a new reference."""
+    known = [run for run in measured(runs) if run.baseline]
+    return [run for previous, run in pairwise(known) if run.baseline != previous.baseline]
 
 
 def in_order(runs: Sequence[Run]) -> list[Run]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from driftgauge.errors import InputError, nearest
 from driftgauge.presentable import Presentable
-from driftgauge.record.entry import Run, Trend, in_order
+from driftgauge.record.entry import Run, Trend, baseline_changes, in_order
 from driftgauge.record.incidents import replay
 from driftgauge.result import FORMAT
 
@@ -19,6 +19,7 @@ RUN_SCHEMA: dict[str, Any] = {
     **dict.fromkeys(("status", "performance", "cause"), pl.String),
     "flagged": pl.List(pl.String),
     "recorded": pl.String,
+    "baseline_changed": pl.Boolean,
 }
 INCIDENT_SCHEMA: dict[str, Any] = {
     **dict.fromkeys(("name", "subject", "role", "status"), pl.String),
@@ -38,7 +39,8 @@ class History(Presentable):
     `runs` has one row for each run:
         run (its number in the store), name, date (the window's end, or else the day of the run),
         start, end, rows, status, performance (its status, PENDING included; null with no
-        outcome), cause, flagged (the subjects at WATCH or worse, worst first), recorded (UTC).
+        outcome), cause, flagged (the subjects at WATCH or worse, worst first), recorded (UTC),
+        baseline_changed (whether it is the first against a new reference).
     `incidents` has one row for each incident:
         name, subject, role, status (the worst that it reached), opened, last_seen, resolved (null
         while it is open), runs (how many flagged it), onset, cause, reason.
@@ -86,13 +88,18 @@ def read_history(store: str, name: str | None = None) -> History:
         ledgers = [Ledger(connection, each) for each in names if name in (None, each)]
         models = [in_order(ledger.runs()) for ledger in ledgers]
         trends = [row for ledger in ledgers for row in ledger.trends()]
-    runs = _frame([_run_row(run) for model in models for run in model], RUN_SCHEMA)
+    runs = _frame([row for model in models for row in _run_rows(model)], RUN_SCHEMA)
     incidents = _frame([row for model in models for row in _incident_rows(model)], INCIDENT_SCHEMA)
     return History(runs=runs, incidents=incidents, trend=_trend(runs, trends))
 
 
 def _frame(rows: Sequence[tuple[Any, ...]], schema: dict[str, Any]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
+
+
+def _run_rows(runs: Sequence[Run]) -> list[tuple[Any, ...]]:
+    changes = {run.id for run in baseline_changes(runs)}
+    return [(*_run_row(run), run.id in changes) for run in runs]
 
 
 def _run_row(run: Run) -> tuple[Any, ...]:

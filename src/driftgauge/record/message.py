@@ -3,6 +3,7 @@
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import groupby
 
 import msgspec
@@ -10,17 +11,30 @@ import msgspec
 from driftgauge.record.events import Event
 from driftgauge.record.incidents import describe
 from driftgauge.result import FORMAT, Status, worst
+from driftgauge.wording import quoted
 
 # Chat services cut long messages. The JSON has every event.
 EVENTS_IN_TEXT = 20
+# The length of `text` in the JSON, as Slack advises it.
+TEXT_LENGTH = 4000
 
 
 @dataclass(frozen=True)
 class Message:
-    """All that one destination has yet to hear about one model."""
+    """Events of one model, for one destination."""
 
     name: str
     events: Sequence[Event]
+    listener_id: str
+
+    @property
+    def incident_key(self) -> str:
+        """What a pager knows the first event's subject by."""
+        return sha256(msgspec.json.encode([self.listener_id, self.events[0].key])).hexdigest()[:32]
+
+    @property
+    def is_all_clear(self) -> bool:
+        return all(event.event == "resolved" for event in self.events)
 
     @property
     def status(self) -> Status:
@@ -33,20 +47,27 @@ class Message:
         counts = ", ".join(f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds))
         return f"driftgauge: {self.name}: {counts}"
 
-    @property
-    def body(self) -> str:
-        lines = []
-        shown = self.events[:EVENTS_IN_TEXT]
-        for advice, events in groupby(shown, _advice):
+    def body(self, length: int) -> str:
+        """As many events in full as fit that length, but at least one. The rest are named."""
+        for count in range(min(len(self.events), EVENTS_IN_TEXT), 1, -1):
+            if len(text := self._body(count)) <= length:
+                return text
+        return self._body(1)
+
+    def _body(self, count: int) -> str:
+        dates = dict.fromkeys(filter(None, (event.baseline_changed for event in self.events)))
+        lines = [f"The baseline changed on {date}: the reference is new." for date in dates]
+        for advice, events in groupby(self.events[:count], _advice):
             lines += [*map(_line, events), *advice]
-        if more := len(self.events) - len(shown):
-            lines.append(f"And {more} more: see driftgauge history.")
+        if rest := [event.subject for event in self.events[count:]]:
+            names = quoted(rest, EVENTS_IN_TEXT)
+            lines.append(f"And {len(rest)} more: {names}. See driftgauge history.")
         # A line break in a column's name must not start a line of its own.
         return "\n".join(" ".join(line.split()) for line in lines)
 
     def as_json(self) -> bytes:
         # Chat webhooks show `text`, and would read <!channel> in a column's name as markup.
-        text = html.escape(f"{self.title}\n{self.body}", quote=False)
+        text = html.escape(f"{self.title}\n{self.body(TEXT_LENGTH)}", quote=False)
         head = {"format": FORMAT, "name": self.name, "status": self.status, "text": text}
         return msgspec.json.encode(head | {"events": self.events})
 

@@ -7,13 +7,13 @@ from functools import cache
 
 from driftgauge.errors import InputError
 from driftgauge.options import Options
-from driftgauge.record.database import Database, open_database
+from driftgauge.record.database import Database, check_store, open_database
 from driftgauge.record.entry import Detail, Run, Trend, in_order
-from driftgauge.record.events import Listener, brought_up_to_date
+from driftgauge.record.events import brought_up_to_date
+from driftgauge.record.identity import check_same_model
 from driftgauge.record.incidents import flags_of, judged_roles
-from driftgauge.record.message import Message
 from driftgauge.record.notify import Target, parse_targets
-from driftgauge.record.placing import Placement, place
+from driftgauge.record.placing import Placement, place, with_moves
 from driftgauge.record.store import Ledger
 from driftgauge.report import Report
 from driftgauge.result import SEVERITY, Status
@@ -23,6 +23,15 @@ NAME_LENGTH = 200
 _FORGETFUL = "Without --store nothing is remembered, so every run that alerts will notify."
 
 
+def check_recording(options: Options) -> None:
+    """Refuse, before any work, the options that `record` could not use."""
+    _name(options.name)
+    _day(options.as_of)
+    parse_targets(options.notify)
+    if options.store is not None:
+        check_store(options.store)
+
+
 def record(report: Report, options: Options) -> Report:
     """Store a run and notify. Returns it with what the history adds, and what went undelivered."""
     name, today, targets = _name(options.name), _day(options.as_of), parse_targets(options.notify)
@@ -30,7 +39,13 @@ def record(report: Report, options: Options) -> Report:
         # The run and its events are committed together, before anything is sent.
         with database.writing(name) as connection:
             ledger = Ledger(connection, name)
-            placement = place(report, options, today, in_order(ledger.runs()))
+            past = in_order(ledger.runs())
+            placement = place(report, options, today, past)
+            for run in placement.moves:
+                ledger.move(run)
+            past = with_moves(past, placement.moves)
+            named = options.name is not None
+            check_same_model(report, placement.position, past, ledger, named=named)
             report = _with_history(report, placement)
             _store(ledger, report, placement, "WATCH" if options.fail_on == "watch" else "ALERT")
             _queue_events(ledger, targets)
@@ -91,6 +106,7 @@ def _store(ledger: Ledger, report: Report, placement: Placement, threshold: Stat
         end=None if window is None or window.end is None else str(window.end),
         rows=None if window is None else window.rows,
         fingerprint=report.fingerprint,
+        baseline=report.reference_fingerprint,
         status=report.status,
         performance=max(performance, key=lambda each: (SEVERITY[each], each != "OK"), default=None),
         cause=report.diagnosis.cause,
@@ -122,7 +138,6 @@ def _deliver(database: Database, name: str, target: Target) -> str | None:
         listener = ledger.listener(target.label)
         if not listener.pending:
             return None
-        failure = target.deliver(Message(name, listener.pending))
-        if failure is None:
-            ledger.put_listener(target.label, Listener(listener.known))
+        listener, failure = target.deliver(name, listener)
+        ledger.put_listener(target.label, listener)
         return failure

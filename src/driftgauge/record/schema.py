@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 
+import msgspec
 import sqlalchemy as sa
 
 from driftgauge.errors import InputError
 
-STORE_FORMAT = 1
-# To change the tables, raise STORE_FORMAT and add the step from the format before it.
-MIGRATIONS: dict[int, Callable[[sa.Connection], None]] = {}
+STORE_FORMAT = 2
+# PostgreSQL's jsonb refuses a NUL. No encoder here writes this spelling of the substitute
+# character, so it can stand for one.
+NUL, STORED_NUL = r"\u0000", r"\u001A"
 
 _metadata = sa.MetaData()
 FORMAT = sa.Table("driftgauge_format", _metadata, sa.Column("format", sa.Integer, nullable=False))
@@ -24,6 +26,7 @@ RUNS = sa.Table(
     sa.Column("end", sa.Text),
     sa.Column("rows", sa.BigInteger),
     sa.Column("fingerprint", sa.Text),
+    sa.Column("baseline", sa.Text),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("performance", sa.Text),
     sa.Column("cause", sa.Text, nullable=False),
@@ -38,6 +41,23 @@ LISTENERS = sa.Table(
     sa.Column("target", sa.Text, primary_key=True),
     sa.Column("state", sa.Text, nullable=False),
 )
+
+
+def _from_format_1(connection: sa.Connection) -> None:
+    """Runs gain a baseline, and a queue keeps each run's events apart."""
+    connection.exec_driver_sql("ALTER TABLE driftgauge_runs ADD COLUMN baseline TEXT")
+    for column in (RUNS.c.flags, RUNS.c.trend, RUNS.c.detail):
+        mended = RUNS.update().values({column: sa.func.replace(column, NUL, STORED_NUL)})
+        connection.execute(mended.where(column.contains(NUL, autoescape=True)))
+    for name, target, stored in connection.execute(sa.select(LISTENERS)).all():
+        state = msgspec.json.decode(stored)
+        state["pending"] = [state["pending"]]
+        row = LISTENERS.update().where(LISTENERS.c.name == name, LISTENERS.c.target == target)
+        connection.execute(row.values(state=msgspec.json.encode(state).decode()))
+
+
+# To change the tables or their JSON, raise STORE_FORMAT and add the step from the format before it.
+MIGRATIONS: dict[int, Callable[[sa.Connection], None]] = {1: _from_format_1}
 
 
 def stored_format(connection: sa.Connection, label: str) -> int | None:
