@@ -100,11 +100,13 @@ def dated(week, shift=0.0):
     return table(week + 100, shift=shift).with_columns(at=pl.Series(days))
 
 
-def test_one_row_dated_2042_silences_nothing(compare, receiver):
+def test_one_row_dated_2042_silences_nothing(compare, sqlite_store, receiver):
     stray = dated(1)
     stray[0, "at"] = date(2042, 1, 14)
-    for week, current in enumerate([dated(0), stray, dated(2, shift=1)]):
-        compare(dated(-9), current, week, time="at")
+    for week, current in enumerate([dated(0), stray, dated(2, shift=1), dated(3)]):
+        result = compare(dated(-9), current, week, time="at")
+    assert not any("backfill" in note for note in result.notes)
+    assert dg.history(sqlite_store).incidents["resolved"].null_count() == 0
     assert ("opened", "a", "ALERT") in receiver.heard
 
 

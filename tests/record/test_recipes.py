@@ -39,6 +39,7 @@ def folder(tmp_path):
 def shell(script, folder, **variables):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
     env = {"HOME": str(folder.parent), "PATH": path, "no_proxy": "127.0.0.1", **variables}
+    env["PYTHONPATH"] = str(Path(dg.__file__).parents[1])
     return subprocess.run(
         ["sh", "-ec", script], cwd=folder, env=env, capture_output=True, text=True
     )
