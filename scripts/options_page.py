@@ -8,12 +8,16 @@ PAGE = Path(__file__).parents[1] / "docs" / "options.md"
 START, END = "<!-- Written by scripts/options_page.py -->\n", "<!-- End -->\n"
 
 
+def usage(name, option):
+    return f"{flag(name)} {option.metavar}".strip().replace("|", r"\|")
+
+
 def tables():
     lines = []
     for group in GROUPS:
         lines += [f"\n### {group}\n", "| Option | Meaning | Commands |", "|---|---|---|"]
         lines += [
-            f"| `{flag(name)}` | {option.help} | {', '.join(option.commands)} |"
+            f"| `{usage(name, option)}` | {option.help} | {', '.join(option.commands)} |"
             for name, option in DECLARED.items()
             if option.group == group
         ]

@@ -131,6 +131,79 @@ def test_help_lists_every_option_of_a_command(command):
         assert command not in option.commands or flag(name) in text
 
 
+def test_help_shows_what_each_option_takes():
+    text = CliRunner().invoke(cli.app, ["monitor", "--help"], env={"COLUMNS": "200"}).stdout
+    words = " ".join(text.split())
+    assert "VALUE" not in words
+    for usage in ("--time COLUMN", "--html FILE", "--min-rows N", "--period DURATION"):
+        assert usage in words
+    assert "--policy calibrated|fixed" in words
+
+
+@pytest.mark.parametrize("line", ["snapshot train.parquet -o 温.snapshot", "compare --help"])
+def test_a_cp1252_console(monkeypatch, line):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert subprocess.run([*COMMAND, *line.split()], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "compare train.parquet same.csv --notify json://127.0.0.1:9/a URL",
+        "compare train.parquet same.csv --policy URL",
+        "compare train.parquet same.csv --config URL",
+        "compare train.parquet same.csv --time=URL",
+        "URL",
+    ],
+)
+def test_a_usage_error_hides_urls(run, line):
+    code, out, error = run(line.replace("URL", "json://127.0.0.1:9/SECRET?key=SECRET"))
+    assert code == 2
+    assert "SECRET" not in out + error
+
+
+def test_a_verdict_is_printed_before_a_later_failure(run, monkeypatch):
+    failure = dg.InputError("The store is read-only.")
+    failure.report = dg.compare("train.parquet", "alert.csv", explain=False)
+
+    def fail(*tables, **options):
+        raise failure
+
+    monkeypatch.setattr(dg, "compare", fail)
+    code, out, error = run("compare train.parquet alert.csv")
+    assert (code, out[:5], error) == (2, "ALERT", "driftgauge: The store is read-only.\n")
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        "trian.parquet same.csv",
+        "a.snapshot same.csv",
+        "train.parquet same.csv --config none.toml",
+        "train.parquet same.csv --outcome x --id size --outcomes none.csv",
+    ],
+)
+def test_a_mistyped_path_is_no_broken_feed(run, inputs):
+    assert run(f"compare {inputs} --store h.db")[0] == 2
+    assert run("compare train.parquet none.csv --store h.db")[0] == 4
+    assert len(dg.history("h.db").runs) == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"outcome_delay": "banana"}, {"outcome_delay": -1}, {"period": "1x"}, {"quoting": "single"}],
+)
+def test_a_snapshot_refuses_a_bad_value_at_once(options):
+    with pytest.raises(dg.InputError, match=flag(*options)):
+        dg.snapshot("train.parquet", **options)
+
+
+@pytest.mark.parametrize("options", [{"window": "soon"}, {"window": 0}, {"reference": "a..b"}])
+def test_a_bad_span_is_refused_before_any_reading(options):
+    with pytest.raises(dg.InputError, match=flag(*options)):
+        dg.monitor("none.csv", time="t", **options)
+
+
 def test_a_snapshot_remembers_how_to_fail(run):
     assert run("snapshot train.parquet --fail-on watch -o a.snapshot")[0] == 0
     assert run("compare a.snapshot watch.csv")[0] == 3

@@ -1,16 +1,20 @@
 """The command: it parses, calls the public function, and prints."""
 
 import inspect
+import io
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import driftgauge as dg
 from driftgauge.errors import InputError, nearest
-from driftgauge.options import DECLARED, Declared, flag
+from driftgauge.options import DECLARED, PER_SIDE, Declared, flag
 from driftgauge.outputs.destinations import refuse_overwriting
 from driftgauge.result import SEVERITY
 from driftgauge.settings import resolve
@@ -18,7 +22,39 @@ from driftgauge.settings import resolve
 EXIT_USAGE, EXIT_FLAGGED, EXIT_BROKEN = 2, 3, 4
 DEMO_FOLDER = "driftgauge-demo"
 
+
+def _masked(message: str) -> str:
+    """A message without the URLs that were typed, since they may hold a token or a password."""
+    typed = re.findall(r":/(/\S+)", " ".join(sys.argv))
+    for secret in sorted(typed, key=len, reverse=True):
+        message = message.replace(secret, "/***").replace(repr(secret)[1:-1], "/***")
+    return message
+
+
+class _Commands(TyperGroup):
+    """Typer's usage errors quote what was typed, and it prints them itself."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _masking():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with _masking():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _masking() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if hasattr(error, "message"):
+            error.message = re.sub(r"://[^\s)']+", "://***", _masked(error.message))
+        raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Watch a deployed model: is the feed sound, what moved, is it real, since when, and why.",
     no_args_is_help=True,
     add_completion=False,
@@ -42,12 +78,12 @@ def _command(function: Callable[..., None]) -> Callable[..., None]:
 
 def _parameter(name: str, option: Declared) -> inspect.Parameter:
     # The command line passes text on: the options themselves convert and check it.
-    metavar = "A,B" if option.is_list else "VALUE"
     names = f"{flag(name)}/{flag(f'no_{name}')}" if option.type is bool else flag(name)
-    kind = (
-        bool | None if option.type is bool else list[str] | None if option.is_list else str | None
+    repeats = option.is_list or name in PER_SIDE
+    kind = bool | None if option.type is bool else list[str] | None if repeats else str | None
+    about = typer.Option(
+        names, help=option.help, metavar=option.metavar, rich_help_panel=option.group
     )
-    about = typer.Option(names, help=option.help, metavar=metavar, rich_help_panel=option.group)
     return _keyword(name, kind, about)
 
 
@@ -75,7 +111,15 @@ def _show(result: Any, command: str, given: dict[str, Any]) -> None:
     show(result, Console(stderr=resolve(command, given).json == "-"))
 
 
-def _finish(report: "dg.Report", given: dict[str, Any]) -> None:
+def _judge(run: Callable[..., "dg.Report"], *inputs: str, options: dict[str, Any]) -> None:
+    given = _given(options)
+    try:
+        report = run(*inputs, **given)
+    except InputError as error:
+        # A failure after the verdict was reached must not lose the verdict.
+        if (reached := getattr(error, "report", None)) is not None:
+            _show(reached, reached.command, given)
+        raise
     _show(report, report.command, given)
     fail_on = report.options.get("fail_on", DECLARED["fail_on"].default)
     if fail_on != "never" and SEVERITY[report.status] >= SEVERITY[fail_on.upper()]:
@@ -89,8 +133,7 @@ def compare(
     **options: Any,
 ) -> None:
     """Check a table against a reference table or a snapshot."""
-    given = _given(options)
-    _finish(dg.compare(reference, current, **given), given)
+    _judge(dg.compare, reference, current, options=options)
 
 
 @_command
@@ -99,8 +142,7 @@ def monitor(
     **options: Any,
 ) -> None:
     """Check every window of a table over time."""
-    given = _given(options)
-    _finish(dg.monitor(data, **given), given)
+    _judge(dg.monitor, data, options=options)
 
 
 @_command
@@ -163,8 +205,10 @@ def _root(
 
 
 def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error already is
     try:
         app()
     except (InputError, OSError) as error:  # such as standard output on a full disk
-        print(f"driftgauge: {error}", file=sys.stderr)
+        print(f"driftgauge: {_masked(str(error))}", file=sys.stderr)
         sys.exit(EXIT_USAGE)

@@ -1,5 +1,6 @@
 """Every option and its default, declared once for Python, the command and the config file."""
 
+import re
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
@@ -7,6 +8,7 @@ from msgspec import Meta
 
 Task = Literal["ranking", "regression", "binary", "multiclass"]
 Names = tuple[str, ...]
+Side = Literal["reference", "current", "outcomes"]
 
 RUNS = ("compare", "monitor")
 JUDGING = (*RUNS, "snapshot")
@@ -26,8 +28,19 @@ GROUPS = {
 }
 
 
-def _about(group: str, text: str, commands: Names = ()) -> Meta:
-    return Meta(description=text, extra={"group": group, "commands": commands or GROUPS[group]})
+# These say how one file was saved, so a snapshot does not pass them on to the next.
+FILE_ONLY = ("encoding", "quoting", "header")
+# These may differ between the sides of a run, as in --encoding current=cp1252.
+PER_SIDE = (*FILE_ONLY, "sheet", "date_format")
+QUOTINGS = ("double", "backslash", "none")
+
+# What an option takes, if neither its type nor its declaration says.
+_TAKES = {"Columns": "COLUMN", "Outputs": "FILE"}
+
+
+def _about(group: str, text: str, commands: Names = (), takes: str = "") -> Meta:
+    extra = {"group": group, "commands": commands or GROUPS[group], "takes": takes}
+    return Meta(description=text, extra=extra)
 
 
 def _bound(text: str) -> Meta:
@@ -60,41 +73,59 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     reference: Annotated[
         str | None,
-        _about("Windows", "START..END, both included. Default: the first third.", ("monitor",)),
+        _about(
+            "Windows",
+            "The reference, both ends included. Default: the first third.",
+            ("monitor",),
+            "START..END",
+        ),
     ] = None
     snapshot: Annotated[
-        str | None, _about("Windows", "A snapshot to use as the reference.", ("monitor",))
+        str | None, _about("Windows", "A snapshot to use as the reference.", ("monitor",), "FILE")
     ] = None
     window: Annotated[
         int | str | None,
-        _about("Windows", "A count of periods, or a duration such as 1w or 3mo.", ("monitor",)),
+        _about(
+            "Windows",
+            "A count of periods, or a duration such as 1w or 3mo.",
+            ("monitor",),
+            "N|DURATION",
+        ),
     ] = None
     period: Annotated[
-        str | None, _about("Windows", "Bucket the time stamps, such as 1d.", READING)
+        str | None, _about("Windows", "Bucket the time stamps, such as 1d.", READING, "DURATION")
     ] = None
     baseline: Annotated[
         Literal["launch", "reference"],
         _about("Windows", "What the score and performance are held against.", ("monitor",)),
     ] = "launch"
     label: Annotated[
-        str | None, _about("Windows", "The label to watch in a case-study folder.", ("monitor",))
+        str | None,
+        _about("Windows", "The label to watch in a case-study folder.", ("monitor",), "NAME"),
     ] = None
 
     task: Annotated[Task | None, _about("Performance", "Default: inferred.")] = None
     positive: Annotated[
-        str | None, _about("Performance", "The positive class of a binary outcome.")
+        str | None, _about("Performance", "The positive class of a binary outcome.", takes="CLASS")
     ] = None
     threshold: Annotated[
         float, _about("Performance", "The score from which a binary model says yes.")
     ] = 0.5
     outcome_delay: Annotated[
-        int | str | None, _about("Performance", "How long outcomes take: periods, or a duration.")
+        int | str | None,
+        _about(
+            "Performance", "How long outcomes take: periods, or a duration.", takes="N|DURATION"
+        ),
     ] = None
     outcomes: Annotated[
-        str | None, _about("Performance", "A file of late outcomes to join.", RUNS)
+        str | None,
+        _about("Performance", "Late outcomes to join. In Python, also a frame.", RUNS, "FILE"),
     ] = None
     id: Annotated[
-        str | None, _about("Performance", "The column that --outcomes joins on, if not the keys.")
+        str | None,
+        _about(
+            "Performance", "The column that --outcomes joins on, if not the keys.", takes="COLUMN"
+        ),
     ] = None
 
     policy: Annotated[
@@ -141,20 +172,56 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     loss_watch: Annotated[Size, _bound("Relative rise in MSE or another loss.")] = 0.05
     loss_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.10
     bounds: Annotated[
-        dict[str, dict[str, Size]], _bound("For single columns, such as income.psi_alert=0.5.")
+        dict[str, dict[str, Size]],
+        _about(
+            "Fixed bounds",
+            "For single columns, such as income.psi_alert=0.5.",
+            takes="COLUMN.BOUND=NUMBER",
+        ),
     ] = {}
 
     null_values: Annotated[
-        Names | None, _about("Reading files", "The cells that mean missing, in every column.")
+        Names | None,
+        _about("Reading files", "The cells that mean missing, in every column.", takes="TEXT,..."),
     ] = None
     date_format: Annotated[
-        str | None, _about("Reading files", "How dates are spelt, such as %d/%m/%Y.")
+        str | None,
+        _about("Reading files", "How dates are spelt, such as %d/%m/%Y.", takes="[SIDE=]FORMAT"),
+    ] = None
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None,
+        _about("Reading files", "For dates that fit several orders. Default: the reference's."),
     ] = None
     decimal: Annotated[Literal[".", ","] | None, _about("Reading files", "The decimal mark.")] = (
         None
     )
-    encoding: Annotated[str, _about("Reading files", "The encoding of text files.")] = "utf-8"
-    sheet: Annotated[str | None, _about("Reading files", "The Excel sheet.")] = None
+    encoding: Annotated[
+        str,
+        _about(
+            "Reading files",
+            "The encoding of text files. SIDE is reference, current or outcomes.",
+            takes="[SIDE=]CODEC",
+        ),
+    ] = "utf-8"
+    quoting: Annotated[
+        str | None,
+        _about(
+            "Reading files",
+            "How quotes are escaped: double (the usual) or backslash. With none, they are text.",
+            takes="[SIDE=]STYLE",
+        ),
+    ] = None
+    header: Annotated[
+        str | None,
+        _about(
+            "Reading files",
+            "With no header row: none, or the names. If the names look like data: first.",
+            takes="[SIDE=]NAMES",
+        ),
+    ] = None
+    sheet: Annotated[
+        str | None, _about("Reading files", "The Excel sheet.", takes="[SIDE=]NAME")
+    ] = None
 
     json: Annotated[
         str | None, _about("Outputs", "Write JSON here; - is standard output.", REPORTING)
@@ -165,7 +232,12 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
     out: Annotated[
         str | None,
-        _about("Outputs", "A folder for the JSON, page, figure and its inputs.", (*RUNS, "demo")),
+        _about(
+            "Outputs",
+            "A folder for the JSON, page, figure and its inputs.",
+            (*RUNS, "demo"),
+            "FOLDER",
+        ),
     ] = None
     weights: Annotated[
         str | None,
@@ -180,14 +252,18 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = 0.2
 
     store: Annotated[
-        str | None, _about("History", "A SQLite path or PostgreSQL URL.", (*RUNS, "history"))
+        str | None,
+        _about("History", "A SQLite path or PostgreSQL URL.", (*RUNS, "history"), "FILE|URL"),
     ] = None
     name: Annotated[
-        str | None, _about("History", "The model's name in the store.", (*RUNS, "history"))
+        str | None, _about("History", "The model's name in the store.", (*RUNS, "history"), "NAME")
     ] = None
-    notify: Annotated[Names, _about("History", "A webhook or Apprise URL for incidents.")] = ()
+    notify: Annotated[
+        Names, _about("History", "A webhook or Apprise URL for incidents.", takes="URL")
+    ] = ()
     as_of: Annotated[
-        str | None, _about("History", "The date of a run with no time column. Default: today.")
+        str | None,
+        _about("History", "The date of a run with no time column. Default: today.", takes="DATE"),
     ] = None
 
     @property
@@ -209,13 +285,21 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             return self
         return msgspec.structs.replace(self, **self.bounds[column])
 
+    def for_side(self, side: Side) -> "Options":
+        """These options, with the values that were given for one side."""
+        own: dict[str, Any] = {}
+        for name in PER_SIDE:
+            values = by_side(getattr(self, name) or "")
+            own[name] = values.get(side) or values[""] or DECLARED[name].default
+        return msgspec.structs.replace(self, **own)
+
     def method(self) -> dict[str, Any]:
         """The options that shape a result. Destinations may hold secrets, so they are left out."""
         return {
             name: value
             for name, value in msgspec.json.decode(msgspec.json.encode(self)).items()
             if DECLARED[name].group not in ("Outputs", "History")
-            and name not in ("snapshot", "outcomes")
+            and name not in ("snapshot", "outcomes", *FILE_ONLY)
         }
 
 
@@ -227,6 +311,7 @@ class Declared(msgspec.Struct, frozen=True):
     text: str
     group: str
     commands: Names
+    takes: str
 
     @property
     def choices(self) -> list[str]:
@@ -234,10 +319,19 @@ class Declared(msgspec.Struct, frozen=True):
         return [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
 
     @property
+    def metavar(self) -> str:
+        """What the option takes, as `--help` shows it."""
+        if self.type is bool:
+            return ""
+        kinds = {self.type, *get_args(self.type)}
+        number = "N" if Count in kinds else "NUMBER" if kinds & {float, Size, Share} else ""
+        word = self.takes or "|".join(self.choices) or number or _TAKES[self.group]
+        return f"{word},..." if self.is_list and not self.takes else word
+
+    @property
     def help(self) -> str:
-        choices = f" One of: {', '.join(self.choices)}." if self.choices else ""
         stated = self.default and self.type is not bool
-        return self.text + choices + (f" Default: {self.default}." if stated else "")
+        return self.text + (f" Default: {self.default}." if stated else "")
 
     @property
     def is_list(self) -> bool:
@@ -251,6 +345,12 @@ def _declared(field: msgspec.structs.FieldInfo) -> Declared:
 
 
 DECLARED = {field.name: _declared(field) for field in msgspec.structs.fields(Options)}
+
+
+def by_side(text: str) -> dict[str, str]:
+    """`utf-16,current=cp1252` as a value for each side that it names, and under "" for the rest."""
+    rest, *named = re.split(rf"(?:^|,) *({'|'.join(get_args(Side))})=", text)
+    return {"": rest, **dict(zip(named[::2], named[1::2], strict=True))}
 
 
 def flag(name: str) -> str:

@@ -1,17 +1,19 @@
 """A call's keywords and its config file, as checked options."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from driftgauge import limits
 from driftgauge.errors import InputError, nearest
-from driftgauge.options import DECLARED, Options, flag
+from driftgauge.options import DECLARED, FILE_ONLY, PER_SIDE, QUOTINGS, Options, Side, by_side, flag
+from driftgauge.sources.spans import parse_duration, parse_number_span, parse_time_span
 
 _COLUMN_BOUNDS = [
     name
@@ -34,18 +36,22 @@ def resolve(
             raise InputError(f"{flag(name)} is not an option of {command}.")
     # One config file can serve several commands: each takes what applies to it.
     config = {name: value for name, value in config.items() if command in DECLARED[name].commands}
-    chosen = {**(remembered or {}), **config, **given}
+    kept = {name: value for name, value in (remembered or {}).items() if name not in FILE_ONLY}
+    chosen = {**kept, **config, **given}
     options = Options(**{name: _validated(name, value) for name, value in chosen.items()})
     _check_bounds(options)
+    for name in (*config, *given):
+        _check_spelling(name, getattr(options, name))
     return options
 
 
 def _read_config(path: Path) -> dict[str, Any]:
     try:
+        path = path.expanduser()
         size = path.stat().st_size
         limits.enforce(size, limits.CONFIG_BYTES, f"bytes in {path}", "Is it the right file?")
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeError, RecursionError, tomllib.TOMLDecodeError) as error:
+    except (OSError, UnicodeError, RuntimeError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"Cannot read the config file {path} as UTF-8 TOML: {error}") from error
 
 
@@ -62,12 +68,21 @@ def _as_declared(name: str, value: Any) -> Any:
     """Turn the other natural spellings of a value into the declared one."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if name == "outcomes" and not isinstance(value, str):
+        return "<table>"  # options stay plain values, and the rows are taken from the call
+    if name in PER_SIDE and isinstance(value, Mapping):
+        if unknown := value.keys() - set(get_args(Side)):
+            side = str(unknown.pop())
+            raise InputError(f"{flag(name)}: no side is {side!r}. {nearest(side, get_args(Side))}")
+        return ",".join(f"{side}={_as_declared(name, own)}" for side, own in value.items())
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, date) or name == "positive":
         return str(value).lower() if isinstance(value, bool) else str(value)
     if name == "reference" and isinstance(value, list | tuple):
         return "..".join(map(str, value))
+    if name == "header" and isinstance(value, list | tuple):
+        return ",".join(map(str, value))
     if not isinstance(value, str):
         return value
     if name == "notify":  # a URL may hold commas
@@ -90,6 +105,31 @@ def _parse_bounds(text: str) -> dict[str, dict[str, str]]:
             raise InputError(f"--bounds: write {setting!r} like income.psi_alert=0.5.")
         bounds.setdefault(column, {})[bound] = number.strip()
     return bounds
+
+
+def _check_spelling(name: str, value: Any) -> None:
+    """Refuse now what would fail only once it is used, perhaps from a snapshot months later."""
+    if name in ("window", "period", "outcome_delay"):
+        if isinstance(value, str):
+            parse_duration(value, flag(name))
+        elif name == "window" and value < 1:
+            raise InputError("--window must be at least one period.")
+        elif value < 0:
+            raise InputError(f"{flag(name)} cannot be negative.")
+    elif name == "reference":
+        numbered = re.fullmatch(r"[-0-9 ]?[0-9 ]+\.\. *-?[0-9 ]+", value)
+        (parse_number_span if numbered else parse_time_span)(value)
+    elif name == "encoding":
+        for encoding in filter(None, by_side(value).values()):
+            try:
+                "".encode(encoding)
+            except (LookupError, ValueError):
+                raise InputError(
+                    f"--encoding: {encoding!r} is unknown. Try cp1252 or current=utf-16."
+                ) from None
+    elif name == "quoting":
+        for style in set(by_side(value).values()) - {"", *QUOTINGS}:
+            raise InputError(f"--quoting: {style!r} is unknown. {nearest(style, QUOTINGS)}")
 
 
 def _check_bounds(options: Options) -> None:

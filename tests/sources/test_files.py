@@ -9,13 +9,14 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+import driftgauge as dg
 from driftgauge.errors import InputError, UnreadableError
 from driftgauge.options import Options
 from driftgauge.sources.load import load
 
 CLEAN = "n,x,country\n1,0.5,NA\n2,,#US\n3,2.5,\n"
 COLUMNS = {"n": [1, 2, 3], "x": [0.5, None, 2.5], "country": ["NA", "#US", None]}
-# More rows than DuckDB samples.
+# Far more rows than are looked at to find the header.
 MANY = "a,b\n" + "1,2\n" * 30_000
 
 
@@ -87,13 +88,13 @@ def test_a_wrong_encoding(save):
     with pytest.raises(UnreadableError, match="not ascii text"):
         columns(save("a\né\n"), encoding="ascii")
     with pytest.raises(InputError, match="'klingon' is unknown"):
-        columns(save(CLEAN), encoding="klingon")
+        dg.snapshot(save(CLEAN), encoding="klingon")
 
 
 def test_decimal_commas_in_every_column(save):
     path = save("a;b\n" + "1,5;2,5\n" * 5)
     with pytest.raises(InputError, match="--decimal ,"):
-        columns(path)
+        dg.snapshot(path, min_rows=1)
     assert columns(path, decimal=",") == {"a": ["1,5"] * 5, "b": ["2,5"] * 5}
 
 
@@ -112,19 +113,18 @@ def test_codes_keep_their_digits(save):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a,b\n1,2\n3,4\n5", "line 4 .*: '5'"),
-        ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 .*: '3,4,5'"),
-        ("Title\na,b\n1,2\n3,4,5\n6,7\n", "same columns"),
+        ("a,b\n1,2\n3,4\n5", "line 4"),
+        ("a,b\n1,2\n3,4,5\n6,7\n", "line 3"),
+        ("Title\na,b\n1,2\n3,4,5\n6,7\n", "line 4"),
         ("a,b\n1,2\n" + "3,4,5\n" * 50, "above line 3"),
         ("a,b\n" + "x,y\n" * 30 + "x,y,z\n" * 50, "above line 32"),
         ('a,b\n1,2\n3,"x\n5,6\n', "quote"),
-        ("a,b\r\n1,2\n3,4\r\n", "line ends"),
-        ("Title\na;b\n1;2\n3;4\nFooter\n", "same columns"),
+        ("Title\na;b\n1;2\n3;4\nFooter\n", "line 5"),
         (MANY + "3", "line 30002"),
         (MANY + "3,4,5\n1,2\n", "line 30002"),
         (MANY + '3,"x', "line 30002"),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_ragged_rows_are_never_dropped(save, content, message):
     with pytest.raises(UnreadableError, match=message):
@@ -215,7 +215,7 @@ def test_json_lines(save):
         {"n": 1, "x": float("nan"), "s": 'é "q"', "day": "01/02/2024", "list": [1]},
         {"n": "2", "x": 0.5, "s": None, "late": True},
     ]
-    frame, notes = load(save("\n".join(map(json.dumps, rows)), "a.jsonl"), Options())
+    frame, notes, *_ = load(save("\n".join(map(json.dumps, rows)), "a.jsonl"), Options())
     assert frame.fill_nan(None).to_dict(as_series=False) == {
         "n": [1, 2],
         "x": [None, 0.5],

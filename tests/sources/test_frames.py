@@ -26,7 +26,7 @@ def columns(data, **options):
 @pytest.mark.parametrize("make", [dict, pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])
 def test_every_kind_of_table(make):
     untidy = {"Unnamed: 0": [0, 1], **COLUMNS, " b ": [True, False], "list": [[1], [2]]}
-    frame, notes = load(make(untidy), Options())
+    frame, notes, *_ = load(make(untidy), Options())
     assert isinstance(frame, pl.LazyFrame) == (make is pl.LazyFrame)
     assert frame.lazy().collect().to_dict(as_series=False) == COLUMNS | {"b": [True, False]}
     assert [note.split(":")[0] for note in notes] == ["Left out 'list'"]
@@ -79,7 +79,7 @@ def test_named_index_levels_become_columns():
 
 def test_objects_are_left_out_with_a_note():
     odd = {"dict": [{}, 1], "bytes": [b"a", b"b"], "object": [object(), None], "z": [1j, 2j]}
-    frame, notes = load(pd.DataFrame({"a": [1, 2], **odd}), Options())
+    frame, notes, *_ = load(pd.DataFrame({"a": [1, 2], **odd}), Options())
     assert frame.columns == ["a"]
     assert [note.split("'")[1] for note in notes] == list(odd)
 

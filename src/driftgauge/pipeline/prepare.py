@@ -18,7 +18,7 @@ from driftgauge.sources.case_study import is_case_study, read_case_study
 from driftgauge.sources.late import LateOutcomes
 from driftgauge.sources.layout import Layout, infer_layout
 from driftgauge.sources.names import bind
-from driftgauge.sources.opening import Source
+from driftgauge.sources.opening import Source, is_spark
 from driftgauge.sources.spans import parse_time_span
 from driftgauge.sources.table import Table
 from driftgauge.sources.windows import reference_span
@@ -31,10 +31,10 @@ def prepare_compare(reference: Any, current: Any, given: Mapping[str, Any]) -> S
         return _against_snapshot("compare", reference, current, given)
     options = resolve("compare", given)
     before = Source(reference, options)
-    now = Source(current, options, like=before.header)
-    options = bind(options, before.header, now.header)
+    now = Source(current, before.options, before.header, "current")
+    options = bind(now.options, before.header, now.header)
     old = before.table(options)
-    new = _live_table(now, options, old.axis.unit)
+    new = _live_table(now, options, old.axis.unit, given)
     return Study(
         command="compare",
         options=options,
@@ -70,10 +70,10 @@ def prepare_monitor(data: Any, given: Mapping[str, Any]) -> Study:
         )
     elif options.label:
         raise InputError("--label picks a label in a case-study folder, and this is not one.")
-    source = Source(data, options)
+    source = Source(data, options, side="current")
     late_column = [options.outcome] if options.outcomes and options.outcome else []
-    options = bind(options, [*source.header, *late_column])
-    table = _timed(_live_table(source, options, None), options)
+    options = bind(source.options, [*source.header, *late_column])
+    table = _timed(_live_table(source, options, None, given), options)
     span = reference_span(table.axis, options.reference)
     live = range(span.stop, len(table.axis.rows))
     layout = layout_of(table, span, table, live, options)
@@ -103,10 +103,10 @@ def layout_of(old: Table, span: range, new: Table, live: range, options: Options
 def _against_snapshot(command: str, saved: Any, data: Any, given: Mapping[str, Any]) -> Study:
     snapshot = saved if isinstance(saved, Snapshot) else load_snapshot(saved)
     options = resolve(command, given, snapshot.options)
-    source = Source(data, options, like=snapshot.header)
-    options = bind(options, snapshot.header, source.header)
+    source = Source(data, options, snapshot.header, "current")
+    options = bind(source.options, snapshot.header, source.header)
     layout = snapshot.layout_for(options)
-    table = _live_table(source, options, snapshot.period)
+    table = _live_table(source, options, snapshot.period, given)
     whole = table.axis.whole
     windows, matured = Schedule([whole])
     if command == "monitor":
@@ -123,9 +123,15 @@ def _against_snapshot(command: str, saved: Any, data: Any, given: Mapping[str, A
     )
 
 
-def _live_table(source: Source, options: Options, period: str | None) -> Table:
+def _live_table(
+    source: Source, options: Options, period: str | None, given: Mapping[str, Any]
+) -> Table:
     """The live rows, with their late outcomes, bucketed as the reference is."""
-    late = LateOutcomes(options) if options.outcomes else None
+    late = None
+    if options.outcomes:
+        data = options.outcomes if given.get("outcomes") is None else given["outcomes"]
+        data = data.toArrow() if is_spark(data) else data
+        late = LateOutcomes(Source(data, options, side="outcomes").whole(), options)
     return source.table(structs.replace(options, period=options.period or period), late)
 
 

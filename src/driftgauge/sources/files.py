@@ -1,134 +1,119 @@
 """A file, folder or glob on this machine, as a Polars frame."""
 
-import glob
-import os
 import re
 import zlib
-from collections.abc import Callable
-from itertools import takewhile
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import polars as pl
 
 from driftgauge.errors import InputError, UnreadableError
-from driftgauge.options import Options
+from driftgauge.sources import locations
+from driftgauge.sources.columnar import read_arrow_stream, scan_arrow, scan_parquet
 from driftgauge.sources.excel import read_excel
-from driftgauge.sources.grid import with_numbers, without_empty_rows
-from driftgauge.sources.headers import tidy
+from driftgauge.sources.grid import Reading, rows_to_skip, with_numbers
+from driftgauge.sources.headers import left_out, tidy
 from driftgauge.sources.names import renames
 from driftgauge.sources.text import read_delimited, read_json_lines
 
-# Past this share of the rows, empty ones are worth a note.
-MANY_EMPTY_ROWS = 0.05
-
-Reader = Callable[[Path, Options], pl.DataFrame | pl.LazyFrame]
-
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-
-
-def _scan_parquet(path: Path, options: Options) -> pl.LazyFrame:
-    return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-
-
-def _scan_arrow(path: Path, options: Options) -> pl.LazyFrame:
-    return pl.scan_ipc(path.absolute(), glob=False, hive_partitioning=False)
-
-
-def _read_arrow_stream(path: Path, options: Options) -> pl.LazyFrame:
-    return pl.read_ipc_stream(path.read_bytes()).lazy()
-
-
-_READERS: dict[str, Reader] = {
-    **dict.fromkeys((".parquet", ".parq", ".pq"), _scan_parquet),
-    **dict.fromkeys((".arrow", ".feather", ".ipc"), _scan_arrow),
-    ".arrows": _read_arrow_stream,
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), read_delimited),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_excel),
+_READERS: dict[str, Callable[[Path, Reading], pl.DataFrame | pl.LazyFrame]] = {
+    "parquet": scan_parquet,
+    "arrow": scan_arrow,
+    "arrow stream": read_arrow_stream,
+    "delimited": read_delimited,
+    "json": read_json_lines,
+    "excel": read_excel,
 }
-_ARCHIVES = (".zip", ".bz2", ".xz", ".7z", ".tar", ".tgz")
+_ARCHIVES = (".zip", ".bz2", ".xz", ".7z", ".tar", ".tgz", ".zst")
+READ_ERRORS = (
+    OSError,
+    EOFError,
+    zlib.error,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
 
 
-def read_path(location: str, options: Options) -> tuple[pl.DataFrame | pl.LazyFrame, list[str]]:
-    """The rows of all the files at this location, and notes on what was left out."""
-    root, paths = _find(location)
-    frames: list[Any] = []
+class Loaded(NamedTuple):
+    """A frame, lazy where the source can be read in parts, and what was left out of it."""
+
+    frame: pl.DataFrame | pl.LazyFrame
+    notes: list[str]
+    left_out: list[str]  # nested columns
+    skipped: Sequence[int] = ()  # rows that are not data, counted from 0 under the header
+    date_order: str | None = None  # if the time column shows it
+
+
+def tidied(frame: Any, source: str) -> Loaded:
+    table, notes = tidy(frame, source)
+    header = frame.collect_schema().names()
+    return Loaded(table, notes, left_out(header, table.collect_schema().names()))
+
+
+def read_path(location: str, reading: Reading) -> Loaded:
+    """The rows of all the files at this location."""
+    root = locations.split(location)[0]
+    frames: dict[Path, Any] = {}
     notes: list[str] = []
-    for path in paths:
+    nested: list[str] = []
+    skipped: list[int] = []
+    rows = 0
+    for path in _find(location):
         try:
-            frame, left_out = _read(path, options)
-        except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+            part = _read(path, reading)
+        except READ_ERRORS as error:
             reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
             raise UnreadableError(f"Cannot read {path}: {reason}") from error
-        frames.append(_with_partitions(frame, path.parent.parts[len(root.parts) :]))
-        notes += left_out
-    whole = frames[0] if len(frames) == 1 else _stack(frames, location)
+        frames[path] = _with_partitions(part.frame, path.parent.parts[len(root.parts) :])
+        notes += part.notes
+        nested += part.left_out
+        if isinstance(part.frame, pl.DataFrame):
+            skipped += [rows + row for row in part.skipped]
+            rows += len(part.frame) + len(part.skipped)
+    whole = frames[path] if len(frames) == 1 else _stack(frames, location)
     if isinstance(whole, pl.DataFrame):
-        whole = with_numbers(whole, options)
-    return whole, list(dict.fromkeys(notes))
+        whole = with_numbers(whole, reading.options)
+    return Loaded(whole, list(dict.fromkeys(notes)), list(dict.fromkeys(nested)), skipped)
 
 
-def _find(location: str) -> tuple[Path, list[Path]]:
-    """The folder under which partitions begin, and the data files."""
+def _find(location: str) -> list[Path]:
     if re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", location):
         raise InputError("Only local files are read, and this is a URL. Download the data first.")
-    root = Path(os.path.expanduser(location))  # noqa: PTH111 (Path's raises on an unknown user)
-    if location and os.path.isdir(root):  # noqa: PTH112 (Path's raises on a name that is too long)
-        found = [path for path in root.rglob("*") if _suffix(path) in _READERS]
-    elif location and os.path.exists(root):  # noqa: PTH110
-        return root, [root]
-    elif glob.escape(location) != location:
-        found = [Path(match) for match in glob.glob(str(root), recursive=True)]  # noqa: PTH207
-        root = Path(*takewhile(lambda part: glob.escape(part) == part, root.parts))
-    else:
+    root, pattern = locations.split(location)
+    paths = locations.data_files(location)
+    if paths == [root]:
+        return paths
+    if not (paths or pattern or (location and root.is_dir())):
         raise UnreadableError(f"There is no file {location!r}.")
-    # Writers keep their bookkeeping and unfinished work under names such as _SUCCESS and .crc.
-    paths = sorted(
-        path
-        for path in found
-        if path.is_file() and not any(map(_is_hidden, path.parts[len(root.parts) :]))
-    )
+    locations.refuse_table_formats(paths)
     if not paths:
         raise UnreadableError(f"There is no data file in {location!r}.")
-    if len({_reader(path) for path in paths}) > 1:
-        suffixes = sorted({_suffix(path) for path in paths})
+    if len(set(map(locations.file_format, paths))) > 1:
+        suffixes = sorted({locations.suffix(path) for path in paths})
         raise InputError(
             f"{location} holds files of several formats ({', '.join(suffixes)}). "
             f"Choose one with a glob, such as '{root / '**' / '*'}{suffixes[-1]}'."
         )
-    return root, paths
+    return paths
 
 
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "_", "~$")) and "=" not in name
-
-
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def _reader(path: Path) -> Reader:
-    return _READERS.get(_suffix(path), read_delimited)
-
-
-def _read(path: Path, options: Options) -> tuple[pl.DataFrame | pl.LazyFrame, list[str]]:
+def _read(path: Path, reading: Reading) -> Loaded:
     if not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save the data to a file first.")
-    if _suffix(path) in _ARCHIVES:
+    if locations.suffix(path) in _ARCHIVES:
         raise InputError(f"{path} is an archive. Unpack it first; only .gz is read directly.")
     if not path.stat().st_size:
         raise UnreadableError(f"Cannot read {path}: it is empty.")
-    frame = _reader(path)(path, options)
+    frame = _READERS[locations.file_format(path)](path, reading)
     if isinstance(frame, pl.LazyFrame):
-        return tidy(frame, str(path))
-    # A row with only an index value is a real one, so empty rows go before any column does.
-    rows = without_empty_rows(frame)
-    table, notes = tidy(rows, str(path))
-    if (empty := len(frame) - len(rows)) > MANY_EMPTY_ROWS * len(frame):
-        notes.append(f"Skipped {empty:,} empty rows of {path.name}.")
-    return table, notes
+        return tidied(frame, str(path))
+    # A row with only an index value is a real one, so rows go before any column does.
+    skip, notes = rows_to_skip(frame, path.name)
+    table = tidied(frame.filter(~skip) if skip.any() else frame, str(path))
+    return table._replace(notes=[*table.notes, *notes], skipped=skip.arg_true().to_list())
 
 
 def _with_partitions(frame: Any, folders: tuple[str, ...]) -> Any:
@@ -140,19 +125,32 @@ def _with_partitions(frame: Any, folders: tuple[str, ...]) -> Any:
     return frame
 
 
-def _stack(frames: list[Any], location: str) -> Any:
+def _stack(frames: dict[Path, Any], location: str) -> Any:
     """One under another, by name: a file may lack a column, or store it in another type."""
     # Under numbers for the while, since Polars takes a name such as ^a.*$ for a pattern.
     numbers: dict[str, str] = {}
+    zones: dict[str, tuple[str | None, Path]] = {}
     parts = []
-    for frame in frames:
-        header = frame.collect_schema().names()
-        known = renames(header, numbers)
-        for name in header:
-            numbers.setdefault(known.get(name, name), str(len(numbers)))
-        parts.append(frame.rename({name: numbers[known.get(name, name)] for name in header}))
+    for path, frame in frames.items():
+        schema = frame.collect_schema()
+        known = renames(schema.names(), numbers)
+        columns = []
+        for place, (name, dtype) in enumerate(schema.items()):
+            name, column = known.get(name, name), pl.nth(place)
+            if isinstance(dtype, pl.Datetime):
+                zone, first = zones.setdefault(name, (dtype.time_zone, path))
+                if bool(zone) != bool(dtype.time_zone):
+                    zoned, naive = (first, path) if zone else (path, first)
+                    raise UnreadableError(
+                        f"The stamps of {name!r} are in {zone or dtype.time_zone} in {zoned}, and "
+                        f"naive (with no time zone) in {naive}. Save them alike."
+                    )
+                column = column.dt.convert_time_zone(zone) if zone else column
+            columns.append(column.alias(numbers.setdefault(name, str(len(numbers)))))
+        parts.append(frame.select(columns))
     try:
-        whole = pl.concat(parts, how="diagonal_relaxed")
+        # In parallel, Polars opens every file at once.
+        whole = pl.concat(parts, how="diagonal_relaxed", parallel=False)
         whole.collect_schema()
     except pl.exceptions.PolarsError as error:
         reason = str(error).splitlines()[0]

@@ -30,6 +30,12 @@ def column_names(header: Sequence[str], source: str) -> list[str]:
     return names
 
 
+def left_out(header: Sequence[str], kept: Sequence[str]) -> list[str]:
+    """The nested columns of a header, given those that `tidy` kept."""
+    gone = set(names := column_names(header, "the table")) - set(kept)
+    return [name for name in names if name in gone and not _PANDAS_INDEX.fullmatch(name)]
+
+
 def tidy(frame: Frame, source: str) -> tuple[Frame, list[str]]:
     """The frame under clean names and without a pandas index, with notes on nested columns."""
     schema: pl.Schema = frame.collect_schema()

@@ -5,7 +5,6 @@ import polars as pl
 from driftgauge.errors import InputError, UnreadableError
 from driftgauge.options import Options
 from driftgauge.sources.kinds import kind_of
-from driftgauge.sources.load import collected, load
 from driftgauge.sources.names import renames
 from driftgauge.sources.numerals import without_nulls
 from driftgauge.sources.table import stamps_of
@@ -14,13 +13,12 @@ from driftgauge.sources.table import stamps_of
 class LateOutcomes:
     """The rows of `--outcomes`, keyed on `--id`, or on the entity and time."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, late: pl.DataFrame, options: Options) -> None:
         keys = [options.id] if options.id else [options.entity, options.time]
         self.keys = [key for key in keys if key]
         if not (options.outcome and self.keys):
             raise InputError("--outcomes needs --outcome, and --id or else --entity and --time.")
         self.options, self.name = options, options.outcome
-        late = collected(load(options.outcomes, options).frame)
         late = late.rename(renames(late.columns, [*self.keys, self.name]))
         for name in (*self.keys, self.name):
             if name not in late:

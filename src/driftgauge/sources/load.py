@@ -1,39 +1,30 @@
 """Any table or file, as a Polars frame."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from driftgauge.errors import UnreadableError
-from driftgauge.options import Options
-from driftgauge.sources.files import read_path
+from driftgauge.options import Options, Side
+from driftgauge.sources.files import READ_ERRORS, Loaded, read_path, tidied
 from driftgauge.sources.frames import from_memory
-from driftgauge.sources.headers import tidy
+from driftgauge.sources.grid import Reading
 from driftgauge.sources.names import renames
-from driftgauge.sources.stamps import GLANCE, as_stamps, order_matters
+from driftgauge.sources.stamps import GLANCE, as_stamps, date_order, order_matters
 
 
-class Loaded(NamedTuple):
-    """A frame, lazy where the source can be read in parts, and what was left out of it."""
-
-    frame: pl.DataFrame | pl.LazyFrame
-    notes: list[str]
-
-
-def load(data: Any, options: Options) -> Loaded:
+def load(data: Any, options: Options, side: Side = "current", like: Sequence[str] = ()) -> Loaded:
     """Open a path, or take a Polars, pandas, Arrow or NumPy table without changing it."""
-    frame: pl.DataFrame | pl.LazyFrame
+    options = options.for_side(side)
     if isinstance(data, str | os.PathLike):
-        frame, notes = read_path(os.fsdecode(data), options)
-    elif isinstance(data, pl.LazyFrame):
-        frame, notes = tidy(data, "the table")
+        loaded = read_path(os.fsdecode(data), Reading(options, side, like))
     else:
-        table = data if isinstance(data, pl.DataFrame) else from_memory(data)
-        frame, notes = tidy(table, "the table")
-    return Loaded(_with_stamps(frame, options) if options.time else frame, notes)
+        is_polars = isinstance(data, pl.DataFrame | pl.LazyFrame)
+        loaded = tidied(data if is_polars else from_memory(data), "the table")
+    return _with_stamps(loaded, options) if options.time else loaded
 
 
 @contextmanager
@@ -41,7 +32,7 @@ def reading(name: str) -> Iterator[None]:
     """Damage inside a file only shows once its rows are read."""
     try:
         yield
-    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except READ_ERRORS as error:
         raise UnreadableError(f"Cannot read {name}: {str(error).splitlines()[0]}") from error
 
 
@@ -51,23 +42,27 @@ def collected(frame: pl.DataFrame | pl.LazyFrame, name: str = "the table") -> pl
         return frame if isinstance(frame, pl.DataFrame) else frame.collect()
 
 
-def _with_stamps(
-    frame: pl.DataFrame | pl.LazyFrame, options: Options
-) -> pl.DataFrame | pl.LazyFrame:
+def _with_stamps(loaded: Loaded, options: Options) -> Loaded:
     """Type the time column now, since only the whole of it shows whether days come first."""
+    frame = loaded.frame
     schema = frame.collect_schema()
     spelt = renames(schema.names(), [options.time or ""])
     name = next(iter(spelt), options.time)
     if name is None or name not in schema or schema[name].is_temporal():
-        return frame
+        return loaded
     place = schema.names().index(name)
     if isinstance(frame, pl.DataFrame):
-        return frame.clone().replace_column(place, as_stamps(frame.to_series(place), options))
-    if schema[name].is_numeric():
-        return frame
-    # A lazy frame is only given an extra pass where its batches could not be read one by one.
-    text = pl.nth(place).cast(pl.String)
-    if not order_matters(frame.select(text.drop_nulls().head(GLANCE)).collect().to_series()):
-        return frame
-    distinct = frame.select(text.unique()).collect(engine="streaming").to_series()
-    return frame.with_columns(text.replace_strict(distinct, as_stamps(distinct, options)))
+        cells = frame.to_series(place)
+        stamps = as_stamps(cells, options)
+        frame = frame.clone().replace_column(place, stamps)
+    else:
+        # A lazy frame is only given an extra pass where its batches could not be read one by one.
+        text = pl.nth(place).cast(pl.String)
+        glance = collected(frame.select(text.drop_nulls().head(GLANCE))).to_series()
+        if not (options.date_format or order_matters(glance)):
+            return loaded
+        with reading("the table"):
+            cells = frame.select(text.unique()).collect(engine="streaming").to_series()
+        stamps = as_stamps(cells, options)
+        frame = frame.with_columns(text.replace_strict(cells, stamps))
+    return loaded._replace(frame=frame, date_order=date_order(cells, stamps))

@@ -1,13 +1,18 @@
 """Opening any input as a table: in memory if it fits, and otherwise in chunks."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
+from msgspec import structs
 
-from driftgauge.errors import InputError, import_extra
-from driftgauge.options import Options
+from driftgauge.arrays import Array
+from driftgauge.errors import InputError, UnreadableError, import_extra
+from driftgauge.options import Options, Side
+from driftgauge.sources.headers import left_out
 from driftgauge.sources.large.disk import DiskTable
 from driftgauge.sources.late import LateOutcomes
 from driftgauge.sources.load import collected, load
@@ -24,27 +29,49 @@ MEMORY_CELLS = 120_000_000
 class Source:
     """An input whose header is known, and whose rows may not have been read yet."""
 
-    def __init__(self, data: Any, options: Options, like: Collection[str] = ()) -> None:
-        """`like` is the reference's header, whose spelling of the names is taken over."""
+    def __init__(
+        self, data: Any, options: Options, like: Sequence[str] = (), side: Side | None = None
+    ) -> None:
+        """`like` is the reference's header, whose spelling of the names is taken over.
+
+        Unless `side` says otherwise, a source with no such header is the reference.
+        """
         self.name = os.fsdecode(data) if isinstance(data, str | os.PathLike) else "the table"
+        self._side: Side = side or ("current" if like else "reference")
+        self._skipped: Sequence[int] = ()
+        # The options for whatever is read next, which spells its dates as this source does.
+        self.options = options
         frame: pl.DataFrame | pl.LazyFrame | SparkFrame
-        if type(data).__module__.startswith("pyspark.sql"):
+        if is_spark(data):
             spark = import_extra("driftgauge.sources.large.spark", "spark")
             frame, self.notes = spark.SparkFrame.open(data)
+            nested = left_out(data.columns, frame.columns)
         else:
-            frame, self.notes = load(data, options)
+            with self._blaming():
+                frame, self.notes, nested, self._skipped, order = load(
+                    data, options, self._side, like
+                )
+            self.options = structs.replace(options, date_order=options.date_order or order)
         header = (
             frame.collect_schema().names() if isinstance(frame, pl.LazyFrame) else frame.columns
         )
-        spelling = renames(header, like)
+        spelling = renames([*header, *nested], like)
         self.header = [spelling.get(name, name) for name in header]
+        self.left_out: list[str] = [spelling.get(name, name) for name in nested]
+        spelling = {name: spelling[name] for name in header if name in spelling}
         self._frame = frame.rename(spelling) if spelling else frame
+
+    def row_numbers(self, places: Array) -> Array:
+        """Places in the table, as data rows of the user's files. Both count from 0."""
+        kept_before = np.asarray(self._skipped, np.int64) - np.arange(len(self._skipped))
+        return places + np.searchsorted(kept_before, places, side="right")
 
     def whole(self) -> pl.DataFrame:
         """All the rows, in memory."""
         if not isinstance(self._frame, pl.DataFrame | pl.LazyFrame):
             raise InputError("This needs the rows in memory. Pass frame.sample(...).toArrow().")
-        return collected(self._frame, self.name)
+        with self._blaming():
+            return collected(self._frame, self.name)
 
     def table(self, options: Options, late: LateOutcomes | None = None) -> Table:
         frame = self._frame
@@ -52,8 +79,23 @@ class Source:
             from driftgauge.sources.large.spark import SparkTable
 
             return SparkTable(frame, options, late)
-        if isinstance(frame, pl.LazyFrame):
-            rows = collected(frame.select(pl.len()), self.name).item()
-            if rows * len(self.header) > MEMORY_CELLS:
-                return DiskTable(frame, self.name, rows, options, late)
-        return MemoryTable(late.join(self.whole()) if late else self.whole(), options)
+        with self._blaming():
+            if isinstance(frame, pl.LazyFrame):
+                rows = collected(frame.select(pl.len()), self.name).item()
+                if rows * len(self.header) > MEMORY_CELLS:
+                    return DiskTable(frame, self.name, rows, options, late)
+            return MemoryTable(late.join(self.whole()) if late else self.whole(), options)
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        """Only live data that cannot be read is a broken feed. Any other input is wrong usage."""
+        try:
+            yield
+        except UnreadableError as error:
+            if self._side == "current":
+                raise
+            raise InputError(str(error)) from error
+
+
+def is_spark(data: Any) -> bool:
+    return type(data).__module__.startswith("pyspark.sql")

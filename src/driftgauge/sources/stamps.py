@@ -46,7 +46,7 @@ def as_stamps(series: pl.Series, options: Options) -> pl.Series:
     if not text.count():
         return pl.Series(dtype=pl.Date).extend_constant(None, len(series)).alias(series.name)
     distinct, text = distinct.filter(text.is_not_null()), text.drop_nulls()
-    stamps = _read(text, series.name, options.date_format)
+    stamps = _read(text, series.name, options)
     return cells.replace_strict(distinct, stamps, default=None).alias(series.name)
 
 
@@ -83,19 +83,34 @@ def order_matters(text: pl.Series) -> bool:
     return text.alias("").str.contains(r"(^| )[0-9]{1,2}[-/.][0-9]{1,2}[-/.]").any()
 
 
+def date_order(cells: pl.Series, stamps: pl.Series) -> str | None:
+    """The one order of day, month and year in which these cells give these stamps, if any."""
+    if cells.dtype.is_numeric() or not stamps.dtype.is_temporal():
+        return None
+    text = cells.alias("").cast(pl.String)
+    if not order_matters(text.drop_nulls().head(GLANCE)):
+        return None
+    firsts = text.arg_unique()
+    text, days = text.gather(firsts).str.strip_chars(), stamps.alias("").gather(firsts).dt.date()
+    text, days = text.filter(days.is_not_null()), days.drop_nulls()
+    fits = [o for o in ORDERS if _in_order(text, o)[0].dt.date().eq_missing(days).all()]
+    return fits[0] if len(fits) == 1 else None
+
+
 def _is_date_like(text: str) -> bool:
     return bool(_TIME_OF_DAY.fullmatch(text) or format_of(text, "dmy"))
 
 
-def _read(text: pl.Series, name: str, date_format: str | None) -> pl.Series:
+def _read(text: pl.Series, name: str, options: Options) -> pl.Series:
     """Distinct texts as stamps."""
+    date_format = options.date_format
     numeric = text.cast(pl.Float64, strict=False).count() > len(text) / 2
     if numeric:
         text = text.str.replace(r"\.0*$", "")
     # The option speaks for a side that is spelt that way. The other may well be in ISO.
     if date_format and (stamps := _parse(text, date_format)).count() == len(text):
         return _simplest(stamps, text, [date_format])
-    return _from_numbers(text, name) if numeric else _from_text(text, name, date_format)
+    return _from_numbers(text, name) if numeric else _from_text(text, name, options)
 
 
 def _parse(text: pl.Series, date_format: str) -> pl.Series:
@@ -109,12 +124,15 @@ def _parse(text: pl.Series, date_format: str) -> pl.Series:
     return stamps.set((stamps.dt.year() < 1000).fill_null(False), None)
 
 
-def _from_text(text: pl.Series, name: str, date_format: str | None) -> pl.Series:
-    stated = "".join(re.findall("%-?([dmy])", (date_format or "").lower()))
+def _from_text(text: pl.Series, name: str, options: Options) -> pl.Series:
+    stated = "".join(re.findall("%-?([dmy])", (options.date_format or "").lower()))
     orders = [stated] if stated in ("dmy", "mdy") else list(ORDERS)
     if not order_matters(text):
         orders = orders[:1]
     readings = [_in_order(text, order) for order in orders]
+    if options.date_order in orders:
+        preferred = readings[orders.index(options.date_order)]
+        readings = readings if preferred[0].has_nulls() else [preferred]
     stamps, formats = max(readings, key=lambda reading: reading[0].count())
     _refuse_unread(text, stamps, name)
     for other, other_formats in readings:

@@ -1,22 +1,24 @@
 """Delimited text and JSON Lines, read by DuckDB with every cell as text."""
 
 import codecs
+import csv
 import glob
 import gzip
 import re
 import shutil
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TextIO
 
 import polars as pl
 
 from driftgauge import limits
-from driftgauge.errors import InputError, UnreadableError
-from driftgauge.options import Options
-from driftgauge.sources.grid import MOST_TITLE_ROWS, find_header, under_header
+from driftgauge.errors import UnreadableError
+from driftgauge.sources.grid import HEAD_ROWS, Reading, find_header, under_header
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -26,70 +28,145 @@ _SETTINGS: dict[str, Any] = {
     "arrow_output_version": "1.4",
     "produce_arrow_string_view": True,
 }
-# Left to itself, DuckDB drops rows that start with #, and knows only the quotes that it sampled.
-_CSV = """header = false, all_varchar = true, comment = '', quote = '"', escape = '"'"""
+# The rarest in cells come first, and win a tie. The last one splits nothing: a single column.
+_SEPARATORS = "\t;|,\x1f"
+# Each --quoting, as the quote and its escape.
+_QUOTES = {"double": ('"', '"'), "backslash": ('"', "\\"), "none": ("", "")}
+# With this share of whole rows among the lines inside a column's quotes, the quotes are stray.
+MOSTLY_ROWS = 0.9
 # At this depth each cell stays JSON text, and DuckDB guesses no dates.
 _JSON = "records = true, sample_size = -1, maximum_depth = 1, map_inference_threshold = -1"
-# The first line that DuckDB set aside and that is not blank, and how many such there are.
+# The first line that DuckDB set aside and that is not blank.
 _REJECTED = r"""
-    SELECT line, csv_line, error_type::VARCHAR, count(DISTINCT line) OVER () FROM reject_errors
+    SELECT line, csv_line, error_type::VARCHAR FROM reject_errors
     WHERE NOT regexp_full_match(csv_line, '[\s\x1a]*') OR error_type = 'INVALID ENCODING'
     ORDER BY line LIMIT 1
 """
-_UNEVEN = (
-    "its rows do not split into the same columns. Look for a row that is cut short, a quote left "
-    "open, or lines above the header."
-)
 
 
-def read_delimited(path: Path, options: Options) -> pl.DataFrame:
-    """A CSV or TSV file, with its header as the column names."""
-    with _opened(path, options.encoding) as (duckdb, source):
-        dialect, skipped, width = _dialect(duckdb, source, options)
-        limits.enforce(width, limits.COLUMNS, f"columns in {path}", "Split the table.")
-        settings = f"{dialect}, store_rejects = true, hive_partitioning = false"
-        grid = pl.DataFrame(duckdb.sql(f"FROM read_csv({source}, {settings})"))
-        rejected = duckdb.sql(_REJECTED).fetchall()
-    for line, text, fault, count in rejected:
-        if fault == "INVALID ENCODING":
-            raise _undecodable(path, options.encoding)
-        if grid.width == 1 and count > grid.height:
-            raise UnreadableError(f"Cannot read {path}: {_UNEVEN}")
-        raise UnreadableError(
-            f"Cannot read {path}: line {line} does not have the header's {grid.width} cells: "
-            f"{text.strip()[:60]!r}. Is the file cut short, or a quote left open?"
-        )
-    row = find_header(grid, str(path), skipped)
-    header, body = grid.row(row), grid[row + 1 :]
-    if grid.width == 1 and _is_unsplit(grid.to_series().drop_nulls().head(2 * MOST_TITLE_ROWS)):
-        raise UnreadableError(f"Cannot read {path}: {_UNEVEN}")
-    if grid.width > 1 and all(name and name.startswith(" ") for name in header[1:]):
+def read_delimited(path: Path, reading: Reading) -> pl.DataFrame:
+    """A CSV or TSV file. Its first lines give the separator and the header."""
+    with _text(path, reading) as text:
+        head = list(islice(text, HEAD_ROWS))
+    if "\0" in "".join(head[:1]):
+        raise _undecodable(path, reading)
+    quote, escape = _QUOTES[reading.options.quoting or "double"]
+    splits = {each: _split(head, each, quote) for each in _candidates(head, reading)}
+    separator = max(splits, key=lambda each: _evenness(splits[each], each))
+    rows = splits[separator]
+    header, above = find_header(rows, str(path), reading)
+    limits.enforce(len(header), limits.COLUMNS, f"columns in {path}", "Split the table.")
+    columns = dict.fromkeys(map(str, range(len(header))), "VARCHAR")
+    with _as_utf8(path, reading, above) as plain, duckdb_file(plain, path) as (duckdb, source):
+        query = f"""FROM read_csv(
+            {source}, auto_detect = false, header = false, skip = {above}, columns = {columns},
+            delim = '{separator}', quote = '{quote}', escape = '{escape}', store_rejects = true,
+            hive_partitioning = false, compression = 'none')"""
+        body = pl.DataFrame(duckdb.sql(query))
+        for line, cells, fault in duckdb.sql(_REJECTED).fetchall():
+            raise _rejected(path, reading, line, cells, fault, len(header))
+        if not reading.options.quoting and _holds(plain, b'"'):
+            _refuse_stray_quotes(body, separator, above, path, reading)
+    first_line = head[max(above - 1, 0)]
+    if 0 < len(header) - 1 == first_line.count(separator + " "):
         body = body.select(pl.all().str.strip_prefix(" "))
     return under_header(header, body, str(path))
 
 
-def _is_unsplit(lines: pl.Series) -> bool:
-    """Whether DuckDB gave up and took whole lines for cells. True cells often hold commas."""
-    separators = "[,;\t|]" if "," in lines[0] else "[;\t|]"
-    return bool(lines.str.contains(separators).sum() > len(lines) / 2)
+def _candidates(head: list[str], reading: Reading) -> str:
+    """The separators that the file may have. A first line such as `sep=;` is taken out."""
+    if head and (stated := re.fullmatch(r'"?sep=([^\'"])"?\W*', head[0], re.IGNORECASE)):
+        head[0] = "\n"
+        return stated[1]
+    if reading.options.decimal == "," and not re.search(r",\D|\D,", "".join(head)):
+        return _SEPARATORS.replace(",", "")
+    return _SEPARATORS
 
 
-def _dialect(duckdb: Any, source: str, options: Options) -> tuple[str, int, int]:
-    """The options of `read_csv`, the lines that they skip unasked, and the columns."""
-    # If all cells are like 1,5;2,5 DuckDB splits at the commas, and skips the header as a title.
-    no_title = ", skip = 0" if options.decimal == "," else ""
-    query = f"SELECT SkipRows, Delimiter, len(Columns) FROM sniff_csv({source}, {_CSV}{no_title})"
-    [(skipped, delimiter, width)] = duckdb.sql(query).fetchall()
-    separator = f", delim = '{delimiter}'" if width > 1 else ""
-    return f"{_CSV}, skip = {skipped}{separator}", skipped, width
+def _split(head: list[str], separator: str, quote: str) -> list[list[str]]:
+    """A list of cells for each line. A row of several lines is listed at its last one."""
+    quoting = csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE
+    reader = csv.reader(head, delimiter=separator, quoting=quoting, skipinitialspace=True)
+    rows: list[list[str]] = [[] for _ in head]
+    with suppress(csv.Error):  # a very long cell: the rows above it will do
+        for row in reader:
+            rows[reader.line_num - 1] = row
+    return rows
 
 
-def read_json_lines(path: Path, options: Options) -> pl.DataFrame:
+def _evenness(rows: list[list[str]], separator: str) -> tuple[int, bool]:
+    """How many rows split into the usual number of cells, if that is more than one."""
+    widths = Counter(len(row) for row in rows if any(row))
+    usual = max(widths, key=lambda width: (widths[width], width), default=1)
+    return widths[usual] if usual > 1 else 0, separator == _SEPARATORS[-1]
+
+
+def _rejected(
+    path: Path, reading: Reading, line: int, cells: str, fault: str, width: int
+) -> UnreadableError:
+    if fault == "INVALID ENCODING":
+        return _undecodable(path, reading)
+    if '\\"' in cells and reading.options.quoting != "backslash":
+        advice = f'If \\" stands for a quote, pass {reading.advice("quoting", "backslash")}.'
+    elif '"' in cells and reading.options.quoting != "none":
+        advice = f"Close its quote, or pass {reading.advice('quoting', 'none')} if that is text."
+    else:
+        advice = "Is it a footer, or is the file cut short?"
+    return UnreadableError(
+        f"Cannot read {path}: line {line} does not split into the header's {width} cells. {advice}"
+    )
+
+
+def _refuse_stray_quotes(
+    body: pl.DataFrame, separator: str, above: int, path: Path, reading: Reading
+) -> None:
+    """Two stray quotes make valid CSV, in which the rows between them are one cell."""
+    for place, column in enumerate(body):
+        broken = column.str.contains("\n", literal=True).arg_true()
+        if broken.is_empty():
+            continue
+        cells = column.gather(broken)
+        padded = separator * place + cells + separator * (body.width - 1 - place)
+        lines = padded.str.split("\n").explode().replace("", None).drop_nulls()
+        whole = lines.str.count_matches(separator, literal=True) == body.width - 1
+        if whole.sum() >= MOSTLY_ROWS * len(lines):
+            raise UnreadableError(
+                f"Cannot read {path}: a quote in line {above + broken[0] + 1} is closed only on a "
+                "later line, and the lines between look like rows. If they are, pass "
+                f"{reading.advice('quoting', 'none')}; if they are one cell, "
+                f"{reading.advice('quoting', 'double')}."
+            )
+
+
+def read_json_lines(path: Path, reading: Reading) -> pl.DataFrame:
     """One object for each row. Unlike Polars, DuckDB takes the NaN that Python writes."""
-    with _opened(path, options.encoding) as (duckdb, source):
+    with _as_utf8(path, reading) as plain, duckdb_file(plain, path) as (duckdb, source):
         query = f"FROM read_json({source}, {_JSON}, hive_partitioning = false)"
-        cells = pl.DataFrame(duckdb.sql(query))
-    return pl.DataFrame([_unquoted(column.alias("")).alias(column.name) for column in cells])
+        try:
+            cells = pl.DataFrame(duckdb.sql(query))
+        except Exception as error:
+            if re.search("UTF-?(8|16)", str(error), re.IGNORECASE):
+                raise _undecodable(path, reading) from error
+            if re.search("maximum_object_size|non-record", str(error)):
+                raise _not_records(path) from error
+            raise
+    table = pl.DataFrame([_unquoted(column.alias("")).alias(column.name) for column in cells])
+    if table.height == 1 and pl.Binary in table.dtypes and not _is_record(cells):
+        raise _not_records(path)
+    return table
+
+
+def _is_record(cells: pl.DataFrame) -> bool:
+    """Whether a lone object is a row with some nested cells, rather than a whole table."""
+    nested = [cell for cell in cells.row(0) if cell and cell[0] in "[{"]
+    return len(nested) < cells.width and not any(cell[:2] in ("[{", "[[") for cell in nested)
+
+
+def _not_records(path: Path) -> UnreadableError:
+    return UnreadableError(
+        f"Cannot read {path}: its layout is not one JSON object for each row. By default, pandas' "
+        "to_json() writes one for each column. Save it with orient='records', lines=True."
+    )
 
 
 def _unquoted(json: pl.Series) -> pl.Series:
@@ -102,49 +179,69 @@ def _unquoted(json: pl.Series) -> pl.Series:
 
 
 @contextmanager
-def _opened(path: Path, encoding: str) -> Iterator[tuple[Any, str]]:
-    """A connection, and the SQL for a UTF-8 file with this one's text."""
+def _text(path: Path, reading: Reading) -> Iterator[TextIO]:
+    """The file's text, with every kind of line end as a line feed."""
+    encoding = "utf-8-sig" if _is_utf8(reading) else reading.options.encoding
+    opener: Any = gzip.open if _is_gzip(path) else open
+    try:
+        with opener(path, "rt", encoding=encoding) as text:
+            yield text
+    except UnicodeError as error:
+        raise _undecodable(path, reading) from error
+
+
+@contextmanager
+def _as_utf8(path: Path, reading: Reading, above: int = 0) -> Iterator[Path]:
+    """The file, or a copy, as DuckDB reads safely: UTF-8, line feeds, and no quotes in a title."""
+    if _is_utf8(reading) and above <= 1 and not _is_gzip(path) and not _holds(path, b"\r"):
+        with path.open("rb") as file:
+            marked = file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
+        if not marked:
+            yield path
+            return
+    with TemporaryDirectory() as folder:
+        plain = Path(folder, "utf-8")
+        with _text(path, reading) as text, plain.open("w", encoding="utf-8", newline="") as copy:
+            copy.writelines("\n" for _ in islice(text, above))
+            shutil.copyfileobj(text, copy)
+        yield plain
+
+
+def _is_utf8(reading: Reading) -> bool:
+    return codecs.lookup(reading.options.encoding).name in ("utf-8", "utf-8-sig")
+
+
+def _is_gzip(path: Path) -> bool:
+    return path.suffix.lower() in (".gz", ".gzip")
+
+
+def _holds(path: Path, byte: bytes) -> bool:
+    with path.open("rb") as file:
+        return any(byte in block for block in iter(lambda: file.read(2**20), b""))
+
+
+@contextmanager
+def duckdb_file(path: Path, shown: Path) -> Iterator[tuple[Any, str]]:
+    """A connection, and the SQL for this file. Errors name the file `shown`."""
     import duckdb
 
-    with ExitStack() as stack:
-        try:
-            source = path
-            if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
-                # DuckDB knows most encodings only through an extension that it would download.
-                source = Path(stack.enter_context(TemporaryDirectory())) / "utf-8"
-                opener = gzip.open if path.suffix.lower() == ".gz" else open
-                with (
-                    opener(path, "rt", encoding=encoding, newline="") as text,
-                    source.open("w", encoding="utf-8", newline="") as copy,
-                ):
-                    shutil.copyfileobj(text, copy)
-        except LookupError:
-            raise InputError(
-                f"--encoding: {encoding!r} is unknown. Try cp1252 or utf-16."
-            ) from None
-        except UnicodeError as error:
-            raise _undecodable(path, encoding) from error
-        literal = glob.escape(str(source.absolute())).replace("'", "''")
-        try:
-            yield stack.enter_context(duckdb.connect(config=_SETTINGS)), f"'{literal}'"
-        except (duckdb.Error, pl.exceptions.ComputeError) as error:
-            raise _explained(str(error), path, encoding) from error
+    literal = glob.escape(str(path.absolute())).replace("'", "''")
+    try:
+        with duckdb.connect(config=_SETTINGS) as connection:
+            yield connection, f"'{literal}'"
+    except (duckdb.Error, pl.exceptions.ComputeError) as error:
+        # Only the first line, since the rest is advice on options that are not ours.
+        reason = str(error).splitlines()[0].split("Error: ")[-1].replace(str(path), str(shown))
+        raise UnreadableError(f"Cannot read {shown}: {reason}") from error
 
 
-def _undecodable(path: Path, encoding: str) -> UnreadableError:
+def _undecodable(path: Path, reading: Reading) -> UnreadableError:
+    with path.open("rb") as file:
+        start = file.read(2)
+    example = "cp1252" if _is_utf8(reading) else "utf-8"
+    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        example = "utf-16"
     return UnreadableError(
-        f"Cannot read {path}: it is not {encoding} text. Name its encoding with --encoding, "
-        "such as cp1252 or utf-16."
+        f"Cannot read {path}: it is not {reading.options.encoding} text. Name its own encoding, "
+        f"such as {reading.advice('encoding', example)}."
     )
-
-
-def _explained(message: str, path: Path, encoding: str) -> UnreadableError:
-    """DuckDB's message, without its advice on options that are not ours."""
-    if re.search("Invalid unicode|not utf-8 encoded|invalid utf-?8|UTF-16 BOM", message, re.I):
-        return _undecodable(path, encoding)
-    if re.search("Error when sniffing|state machine", message):
-        return UnreadableError(
-            f"Cannot read {path} as delimited text. Look for a mix of Windows and Unix line ends, "
-            f"a quote left open, or an --encoding other than {encoding}."
-        )
-    return UnreadableError(f"Cannot read {path}: {message.splitlines()[0].split('Error: ')[-1]}")
