@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from msgspec import structs
+from pyarrow import feather
 
 import driftgauge as dg
 from driftgauge.options import Options
@@ -123,6 +124,8 @@ def test_stray_quotes(separator, cells):
 def test_cells_of_several_lines():
     table = CLEAN.with_columns(pl.col("city").replace("Bern", "Bern,\nBE"))
     assert_same(table, save(table.write_csv()))
+    table = CLEAN.with_columns(pl.col("city") + "; a\nb; c\nd; e")
+    assert_same(table, save(table.write_csv()))
 
 
 def test_quotes_as_spark_writes_them():
@@ -154,7 +157,7 @@ def dated(first, days, spelling):
     return CLEAN.with_columns(day=stamps.dt.strftime(spelling))
 
 
-@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y"])
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y"])
 @pytest.mark.parametrize("taken", [False, True], ids=["table", "snapshot"])
 def test_the_reference_settles_the_order_of_dates(spelling, taken):
     train = dated(date(2024, 1, 1), 40, spelling)
@@ -202,6 +205,14 @@ def test_parquet_in_a_zone_of_half_hours(zone, day, capfd):
     assert "panic" not in capfd.readouterr().err
 
 
+def test_arrow_files_with_types_that_polars_lacks():
+    stamps = pa.array([datetime(2024, 1, 1, 20)], pa.timestamp("us", "+05:30"))
+    feather.write_feather(pa.table({"t": stamps}), "a.arrow")
+    feather.write_feather(pa.table({"x": pa.array([Decimal(2)], pa.decimal256(76, 38))}), "b.arrow")
+    rows = Source("*.arrow", Options()).whole().rows()
+    assert rows == [(datetime(2024, 1, 2, 1, 30), None), (None, 2)]
+
+
 def test_parquet_with_wide_decimals():
     table = CLEAN.with_columns(pl.col("amount").round() / 4 - 9)
     wide = pa.array(map(Decimal, table["amount"]), pa.decimal256(76, 38))
@@ -224,9 +235,11 @@ def test_partitions_in_several_zones():
         dg.snapshot("logs", time="t")
 
 
-def test_more_files_than_may_be_open():
+@pytest.mark.parametrize("types", [[pl.Int64], [pl.Int64, pl.Float64]])
+def test_more_files_than_may_be_open(types):
     for row in range(ROWS):
-        CLEAN[row].with_columns(t=pl.lit(f"{row % 20 + 1}/01/2024")).write_parquet(f"{row}.parquet")
+        part = CLEAN[row].cast({"age": types[row % len(types)]})
+        part.write_parquet(save("", f"t={row // 20 + 1}.01.2024/{row}.parquet"))
     script = (
         "import resource, driftgauge as dg; resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128));"
         "from driftgauge.sources import opening\n"

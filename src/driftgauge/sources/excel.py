@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +41,11 @@ def _cells(book: Any, sheet: str, above: int) -> pl.DataFrame:
     )
     batch, failures = load().to_arrow_with_errors()
     columns = pl.DataFrame(batch).get_columns()
+    floats = cache(lambda: load(dtypes="float").to_polars())
     for place, column in enumerate(columns):
         # Numbers in a column that also holds text come rounded, so they are read again.
         if column.dtype == pl.String and (rounded := column.cast(pl.Float64, strict=False)).count():
-            exact = load(use_columns=[place], dtypes="float").to_polars().to_series()
+            exact = floats().to_series(place)
             columns[place] = exact.cast(pl.String).zip_with(
                 (exact != rounded).fill_null(False), column
             )

@@ -1,8 +1,10 @@
 """A file, folder or glob on this machine, as a Polars frame."""
 
+import os
 import re
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -10,19 +12,20 @@ from urllib.parse import unquote
 import polars as pl
 
 from driftgauge.errors import InputError, UnreadableError
-from driftgauge.sources import locations
-from driftgauge.sources.columnar import read_arrow_stream, scan_arrow, scan_parquet
+from driftgauge.sources import columnar, locations
 from driftgauge.sources.excel import read_excel
 from driftgauge.sources.grid import Reading, rows_to_skip, with_numbers
 from driftgauge.sources.headers import left_out, tidy
 from driftgauge.sources.names import renames
 from driftgauge.sources.text import read_delimited, read_json_lines
 
+Partitions = dict[str, str | None]
+
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _READERS: dict[str, Callable[[Path, Reading], pl.DataFrame | pl.LazyFrame]] = {
-    "parquet": scan_parquet,
-    "arrow": scan_arrow,
-    "arrow stream": read_arrow_stream,
+    "parquet": columnar.read_parquet,
+    "arrow": columnar.read_arrow,
+    "arrow stream": columnar.read_arrow_stream,
     "delimited": read_delimited,
     "json": read_json_lines,
     "excel": read_excel,
@@ -44,6 +47,7 @@ class Loaded(NamedTuple):
     notes: list[str]
     left_out: list[str]  # nested columns
     skipped: Sequence[int] = ()  # rows that are not data, counted from 0 under the header
+    rows: int | None = None  # if they are known without reading them
     date_order: str | None = None  # if the time column shows it
 
 
@@ -61,22 +65,16 @@ def read_path(location: str, reading: Reading) -> Loaded:
     nested: list[str] = []
     skipped: list[int] = []
     rows = 0
-    for path in _find(location):
-        try:
-            part = _read(path, reading)
-        except READ_ERRORS as error:
-            reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
-            raise UnreadableError(f"Cannot read {path}: {reason}") from error
-        frames[path] = _with_partitions(part.frame, path.parent.parts[len(root.parts) :])
+    for path, part in _parts(_find(location), root, reading):
+        frames[path] = part.frame
         notes += part.notes
         nested += part.left_out
-        if isinstance(part.frame, pl.DataFrame):
-            skipped += [rows + row for row in part.skipped]
-            rows += len(part.frame) + len(part.skipped)
+        skipped += [rows + len(skipped) + row for row in part.skipped]
+        rows += part.rows or 0
     whole = frames[path] if len(frames) == 1 else _stack(frames, location)
     if isinstance(whole, pl.DataFrame):
         whole = with_numbers(whole, reading.options)
-    return Loaded(whole, list(dict.fromkeys(notes)), list(dict.fromkeys(nested)), skipped)
+    return Loaded(whole, list(dict.fromkeys(notes)), list(dict.fromkeys(nested)), skipped, rows)
 
 
 def _find(location: str) -> list[Path]:
@@ -100,13 +98,42 @@ def _find(location: str) -> list[Path]:
     return paths
 
 
-def _read(path: Path, reading: Reading) -> Loaded:
+def _parts(paths: list[Path], root: Path, reading: Reading) -> Iterator[tuple[Path, Loaded]]:
+    """Each file's rows. Files in a row that can be scanned as one come under the first's name."""
+    partitions = {path: _partitions(path.parent.parts[len(root.parts) :]) for path in paths}
+    schemas = {}
+    try:
+        for path in paths:
+            _refuse_unreadable(path)
+            schemas[path] = columnar.scannable_schema(path)
+        for _, alike in groupby(paths, lambda p: (schemas[p] or p, partitions[p].keys())):
+            run = list(alike)
+            path = run[0]
+            if schemas[path]:
+                part = tidied(columnar.scan(run, bool(partitions[path])), str(path))
+            else:
+                part = _read(path, reading)
+            # Counted apart, since to count a stack Polars would open all its files at once.
+            rows = part.frame.lazy().select(pl.len()).collect().item()
+            yield (
+                path,
+                part._replace(frame=_with_partitions(part.frame, run, partitions), rows=rows),
+            )
+    except READ_ERRORS as error:
+        reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
+        raise UnreadableError(f"Cannot read {path}: {reason}") from error
+
+
+def _refuse_unreadable(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save the data to a file first.")
     if locations.suffix(path) in _ARCHIVES:
         raise InputError(f"{path} is an archive. Unpack it first; only .gz is read directly.")
     if not path.stat().st_size:
         raise UnreadableError(f"Cannot read {path}: it is empty.")
+
+
+def _read(path: Path, reading: Reading) -> Loaded:
     frame = _READERS[locations.file_format(path)](path, reading)
     if isinstance(frame, pl.LazyFrame):
         return tidied(frame, str(path))
@@ -116,13 +143,27 @@ def _read(path: Path, reading: Reading) -> Loaded:
     return table._replace(notes=[*table.notes, *notes], skipped=skip.arg_true().to_list())
 
 
-def _with_partitions(frame: Any, folders: tuple[str, ...]) -> Any:
-    """Add a column for each folder such as `day=2024-01-05`."""
+def _partitions(folders: tuple[str, ...]) -> Partitions:
+    """The name and value in each folder such as `day=2024-01-05`."""
+    found: Partitions = {}
     for name, is_partition, value in (map(unquote, folder.partition("=")) for folder in folders):
-        if name and is_partition and name not in frame.collect_schema():
-            cell = None if value == _HIVE_NULL else value
-            frame = frame.with_columns(pl.lit(cell, pl.String).alias(name))
-    return frame
+        if name and is_partition:
+            found.setdefault(name, None if value == _HIVE_NULL else value)
+    return found
+
+
+def _with_partitions(frame: Any, run: list[Path], partitions: dict[Path, Partitions]) -> Any:
+    """Add a column for each partition that the files do not hold themselves."""
+    schema = frame.collect_schema()
+    for name, first in partitions[run[0]].items():
+        cells = pl.lit(first, pl.String)
+        if len(run) > 1:
+            values = {path.absolute().as_posix(): partitions[path][name] for path in run}
+            file = pl.col(columnar.FILE).str.replace_all(os.sep, "/", literal=True)
+            cells = file.replace_strict(values, return_dtype=pl.String)
+        if name not in schema:
+            frame = frame.with_columns(cells.alias(name))
+    return frame.drop(columnar.FILE) if columnar.FILE in schema else frame
 
 
 def _stack(frames: dict[Path, Any], location: str) -> Any:
@@ -149,7 +190,6 @@ def _stack(frames: dict[Path, Any], location: str) -> Any:
             columns.append(column.alias(numbers.setdefault(name, str(len(numbers)))))
         parts.append(frame.select(columns))
     try:
-        # In parallel, Polars opens every file at once.
         whole = pl.concat(parts, how="diagonal_relaxed", parallel=False)
         whole.collect_schema()
     except pl.exceptions.PolarsError as error:

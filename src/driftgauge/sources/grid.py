@@ -95,8 +95,9 @@ def _stated_names(stated: str, width: int, source: str, reading: Reading) -> Row
 
 def _is_data(first: Row, later: Sequence[Row]) -> bool:
     """Whether a row is like those under it: numbers over numbers, or words that come again."""
-    numbers, repeats = [], 0
-    later = [row for row in later if row != first]
+    numbers = repeats = 0
+    # The header itself may come again, where files were joined.
+    later = [row for row in later if row != first or len(first) == 1]
     for cell, *under in zip(first, *later, strict=False):
         cells = list(filter(_is_value, under))
         if not (cell and _is_value(cell)):
@@ -104,24 +105,23 @@ def _is_data(first: Row, later: Sequence[Row]) -> bool:
         if sum(bool(_NUMBER_OR_DATE.fullmatch(str(each))) for each in cells) <= len(cells) / 2:
             repeats += cell in cells
         elif _NUMBER_OR_DATE.fullmatch(cell):
-            numbers.append(cell)
+            numbers += 1
         else:
             return False
-    return repeats > len(first) / 2 or (bool(numbers) and not _are_labels(numbers))
+    return repeats > len(first) / 2 or (numbers > 0 and not _are_labels(first))
 
 
 def _is_value(cell: str | None) -> bool:
     return _is_filled(cell) and str(cell).lower() not in (*NULL_WORDS, "?")
 
 
-def _are_labels(cells: list[str]) -> bool:
-    """Whether numbers run as the names of columns do: 0, 1, 2, or years, or wavelengths."""
+def _are_labels(row: Row) -> bool:
+    """Whether a row's numbers run as names do: 0, 1, 2, or years, wavelengths or days."""
+    cells = [cell for cell in row if cell and _NUMBER_OR_DATE.fullmatch(cell)]
     numbers = pl.Series(cells).cast(pl.Float64, strict=False)
-    if numbers.has_nulls() or len(cells) >= BEYOND_CHANCE:
-        return len(cells) >= BEYOND_CHANCE and all(
-            a < b for a, b in pairwise(cells if numbers.has_nulls() else numbers)
-        )
-    return cells == ["0"] or {b - a for a, b in pairwise(numbers)} == {1}
+    if len(cells) >= BEYOND_CHANCE:
+        return all(a < b for a, b in pairwise(cells if numbers.has_nulls() else numbers))
+    return cells == ["0"] or set(numbers.diff()[1:]) == {1}
 
 
 def _is_filled(cell: str | None) -> bool:

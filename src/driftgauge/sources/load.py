@@ -61,8 +61,7 @@ def _with_stamps(loaded: Loaded, options: Options) -> Loaded:
         glance = collected(frame.select(text.drop_nulls().head(GLANCE))).to_series()
         if not (options.date_format or order_matters(glance)):
             return loaded
-        with reading("the table"):
-            cells = frame.select(text.unique()).collect(engine="streaming").to_series()
+        cells = collected(frame.select(text.unique(maintain_order=True))).to_series()
         stamps = as_stamps(cells, options)
         frame = frame.with_columns(text.replace_strict(cells, stamps))
     return loaded._replace(frame=frame, date_order=date_order(cells, stamps))

@@ -39,6 +39,7 @@ class Source:
         self.name = os.fsdecode(data) if isinstance(data, str | os.PathLike) else "the table"
         self._side: Side = side or ("current" if like else "reference")
         self._skipped: Sequence[int] = ()
+        self._rows: int | None = None
         # The options for whatever is read next, which spells its dates as this source does.
         self.options = options
         frame: pl.DataFrame | pl.LazyFrame | SparkFrame
@@ -48,10 +49,11 @@ class Source:
             nested = left_out(data.columns, frame.columns)
         else:
             with self._blaming():
-                frame, self.notes, nested, self._skipped, order = load(
-                    data, options, self._side, like
-                )
-            self.options = structs.replace(options, date_order=options.date_order or order)
+                loaded = load(data, options, self._side, like)
+            frame, self.notes, nested = loaded.frame, loaded.notes, loaded.left_out
+            self._skipped, self._rows = loaded.skipped, loaded.rows
+            order = options.date_order or loaded.date_order
+            self.options = structs.replace(options, date_order=order)
         header = (
             frame.collect_schema().names() if isinstance(frame, pl.LazyFrame) else frame.columns
         )
@@ -81,7 +83,7 @@ class Source:
             return SparkTable(frame, options, late)
         with self._blaming():
             if isinstance(frame, pl.LazyFrame):
-                rows = collected(frame.select(pl.len()), self.name).item()
+                rows = self._rows or collected(frame.select(pl.len()), self.name).item()
                 if rows * len(self.header) > MEMORY_CELLS:
                     return DiskTable(frame, self.name, rows, options, late)
             return MemoryTable(late.join(self.whole()) if late else self.whole(), options)

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TextIO
@@ -18,7 +19,7 @@ import polars as pl
 
 from driftgauge import limits
 from driftgauge.errors import UnreadableError
-from driftgauge.sources.grid import HEAD_ROWS, Reading, find_header, under_header
+from driftgauge.sources.grid import HEAD_ROWS, MOST_TITLE_ROWS, Reading, find_header, under_header
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -55,6 +56,8 @@ def read_delimited(path: Path, reading: Reading) -> pl.DataFrame:
     separator = max(splits, key=lambda each: _evenness(splits[each], each))
     rows = splits[separator]
     header, above = find_header(rows, str(path), reading)
+    if any(name and name.count("\n") > MOST_TITLE_ROWS for name in header):
+        raise UnreadableError(f"Cannot read {path}: a quote in its header is left open. Close it.")
     limits.enforce(len(header), limits.COLUMNS, f"columns in {path}", "Split the table.")
     columns = dict.fromkeys(map(str, range(len(header))), "VARCHAR")
     with _as_utf8(path, reading, above) as plain, duckdb_file(plain, path) as (duckdb, source):
@@ -91,14 +94,15 @@ def _split(head: list[str], separator: str, quote: str) -> list[list[str]]:
     with suppress(csv.Error):  # a very long cell: the rows above it will do
         for row in reader:
             rows[reader.line_num - 1] = row
-    return rows
+    # The last row of a long file's head may be cut short.
+    return rows[:-1] if len(head) == HEAD_ROWS else rows
 
 
-def _evenness(rows: list[list[str]], separator: str) -> tuple[int, bool]:
-    """How many rows split into the usual number of cells, if that is more than one."""
+def _evenness(rows: list[list[str]], separator: str) -> tuple[float, bool]:
+    """Highest where the rows split, and the fewest differ from the usual number of cells."""
     widths = Counter(len(row) for row in rows if any(row))
     usual = max(widths, key=lambda width: (widths[width], width), default=1)
-    return widths[usual] if usual > 1 else 0, separator == _SEPARATORS[-1]
+    return widths[usual] - widths.total() if usual > 1 else -inf, separator == _SEPARATORS[-1]
 
 
 def _rejected(
