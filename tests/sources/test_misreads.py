@@ -135,7 +135,7 @@ def test_quotes_as_spark_writes_them():
 
 
 def test_a_side_with_points_under_a_decimal_comma():
-    table = CLEAN.with_columns(rate=(1001 + pl.col("age") * 10) / 1000)
+    table = CLEAN.with_columns(rate=(1.001 + pl.col("age") / 100).round(3))
     european = save(table.write_csv(separator=";", decimal_comma=True))
     assert_same(save(table.write_csv(), "train.csv"), european, decimal=",")
 

@@ -129,7 +129,7 @@ def _live_table(
     """The live rows, with their late outcomes, bucketed as the reference is."""
     late = None
     if options.outcomes:
-        data = options.outcomes if given.get("outcomes") is None else given["outcomes"]
+        data: Any = options.outcomes if given.get("outcomes") is None else given["outcomes"]
         data = data.toArrow() if is_spark(data) else data
         late = LateOutcomes(Source(data, options, side="outcomes").whole(), options)
     return source.table(structs.replace(options, period=options.period or period), late)

@@ -88,7 +88,7 @@ def _candidates(head: list[str], reading: Reading) -> str:
 
 def _split(head: list[str], separator: str, quote: str) -> list[list[str]]:
     """A list of cells for each line. A row of several lines is listed at its last one."""
-    quoting = csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE
     reader = csv.reader(head, delimiter=separator, quoting=quoting, skipinitialspace=True)
     rows: list[list[str]] = [[] for _ in head]
     with suppress(csv.Error):  # a very long cell: the rows above it will do
