@@ -1,6 +1,7 @@
 """`monitor`: the reference, the windows, the baselines and the timeline."""
 
-from datetime import datetime, timedelta
+import os
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -61,6 +62,44 @@ def test_numbered_periods():
     report = monitor(frame, reference=(1, 120), **PANEL)
     assert spans(report)["reference"] == (1, 120)
     assert report.checks.filter(subject="x0", metric="level")["onset"][0]["at"] == 271
+
+
+def assert_windows_cover(first, start, last, window, unlabelled=0, step="1d", **options):
+    stamps = pl.datetime_range(first, last, step, eager=True)
+    x, score, y = np.random.default_rng(0).normal(size=(3, len(stamps)))
+    y[len(y) - unlabelled :] = np.nan
+    frame = pl.DataFrame({"at": stamps, "x": x, "score": score, "y": y})
+    options |= {"time": "at", "score": "score", "outcome": "y", "min_rows": 1, "period": step}
+    report = monitor(frame, reference=(first, start - timedelta(1)), window=window, **options)
+    live = stamps.filter(stamps.dt.date() >= start).cast(report.timeline["start"].dtype).to_list()
+    windows = report.timeline.select("start", "end").unique().rows()
+    assert [at for at in live if any(a <= at <= b for a, b in windows)] == live
+    assert min(windows)[0] == live[0]
+    assert report.curves.filter(metric="mse")["period"].to_list() == live
+    values = report.curves.filter(metric="mse")["value"].to_numpy()
+    np.testing.assert_allclose(values, ((score - y) ** 2)[-len(live) :])
+
+
+def test_months_laid_back_meet_the_one_laid_forward():
+    assert_windows_cover(date(2020, 11, 1), date(2021, 2, 28), date(2021, 5, 30), "1mo")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_SEEDS", 60))))
+def test_windows_cover_the_live_periods(seed):
+    rng = np.random.default_rng(seed)
+    start, last = (
+        date(year, rng.integers(1, 7), 1) + timedelta(int(rng.integers(-4, 2)))
+        for year in rng.integers(2019, 2022) + np.arange(2)
+    )
+    assert_windows_cover(
+        start - timedelta(30),
+        start,
+        last,
+        str(rng.choice(["1mo", "1mo", "1mo", "2mo", "1q", "1y", "3w", "45d", "40"])),
+        unlabelled=rng.choice([0, rng.integers(200)]),
+        step=str(rng.choice(["1d", "1d", "12h"])),
+        baseline=str(rng.choice(["launch", "reference"])),
+    )
 
 
 def test_event_data_is_bucketed_and_says_so():

@@ -40,7 +40,10 @@ def schedule(
     )
 
     length, stop = len(windows[-1]), live.start + known
-    matured = range(max(stop - length, windows[0].stop if from_launch else live.start + 1), stop)
+    # It reaches back to the window before it, which may be further than the current one is long.
+    reached = max((span.stop for span in windows if span.stop < stop), default=live.start)
+    earliest = windows[0].stop if from_launch else live.start
+    matured = range(max(min(stop - length, reached), earliest), stop)
     waits = labelled[-length:].sum() < expected[-length:].sum()
     enough = len(matured) >= WORTHWHILE * length and axis.count(matured) >= options.min_rows
     if not (waits and enough) or any(span.stop == stop for span in windows):

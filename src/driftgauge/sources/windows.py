@@ -58,8 +58,9 @@ def live_windows(axis: Axis, live: range, options: Options, usable: int) -> list
         limits.enforce(len(live) // length, limits.WINDOWS, "windows", _SHORTER)
         launch_stop = min(live.start + length, live.stop)
         cuts = list(range(live.stop, live.start, -length))[::-1]
-    later = [range(start, stop) for start, stop in pairwise(cuts)]
-    return [range(live.start, launch_stop), *(span for span in later if span.start > live.start)]
+    # Months differ in length, so one laid forward may miss those laid back, or pass a whole one.
+    launch_stop = min(max(launch_stop, cuts[0]), cuts[:2][-1])
+    return [range(start, stop) for start, stop in [(live.start, launch_stop), *pairwise(cuts)]]
 
 
 def _default_length(axis: Axis, live: range, options: Options, usable: int) -> int:
