@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from itertools import pairwise
 from typing import Protocol
+
+from msgspec import structs
 
 from driftgauge.baseline.column import ColumnBaseline, learn_column
 from driftgauge.baseline.performance import PerformanceBaseline, learn_performance
 from driftgauge.baseline.table import TableBaseline, learn_table
+from driftgauge.baseline.turnover import STAGES, find_turnover
 from driftgauge.options import Options
 from driftgauge.result import Window
 from driftgauge.sources.cells import Column
@@ -68,10 +72,19 @@ class RowsReference:
 
     def column_baselines(self, columns: Sequence[Column]) -> list[ColumnBaseline]:
         """One pass sets the bins, and a second counts on them."""
-        values = self.table.collect(
-            [Job(self.span, partial(distribution, column=c), [c.name]) for c in columns]
-        )
-        all_bins = [fit_bins(side, self.options.bins) for side in values]
+        first_pass = [
+            Job(span, partial(distribution, column=column), [column.name])
+            for column in columns
+            for span in self._stages(column)
+        ]
+        found = iter(self.table.collect(first_pass))
+        stages = [[next(found) for _ in self._stages(column)] for column in columns]
+        values = [reduce(lambda a, b: a.merge(b), parts) for parts in stages]
+        turnovers = [find_turnover(parts) for parts in stages]
+        all_bins = [
+            fit_bins(turnover.lasting if turnover else side, self.options.bins)
+            for side, turnover in zip(values, turnovers, strict=True)
+        ]
         jobs = []
         for column, side, bins in zip(columns, values, all_bins, strict=True):
             kernel = partial(summarise, column=column, bins=bins)
@@ -79,10 +92,21 @@ class RowsReference:
             jobs.append(Job(self.span, first, [column.name]))
             jobs.extend(Job(span, kernel, [column.name]) for span in self.history)
         summaries = iter(self.table.collect(jobs))
-        return [
+        baselines = [
             learn_column(column, bins, next(summaries), [next(summaries) for _ in self.history])
             for column, bins in zip(columns, all_bins, strict=True)
         ]
+        return [
+            structs.replace(baseline, novelty=turnover.share) if turnover else baseline
+            for baseline, turnover in zip(baselines, turnovers, strict=True)
+        ]
+
+    def _stages(self, column: Column) -> list[range]:
+        """The span, in successive parts for a feature whose levels may come and go."""
+        start, length = self.span.start, len(self.span)
+        count = 1 if column.numeric or column.role != "feature" or length < STAGES else STAGES
+        cuts = (start + length * stage // count for stage in range(count + 1))
+        return [range(*ends) for ends in pairwise(cuts)]
 
     def performance_baseline(
         self, model: Model, later: Mapping[str, Series]

@@ -1,6 +1,7 @@
 """The kernels that summarise one column of a block of rows."""
 
 from functools import cached_property
+from zlib import crc32
 
 import numpy as np
 import polars as pl
@@ -28,7 +29,7 @@ EDGE_SLICES = 32_768
 
 
 class Tally(Struct, frozen=True, dict=True):
-    """A column, period by period. For levels, `low` and `high` are bin numbers."""
+    """A column, period by period. For levels, `low` and `high` are checksums of their names."""
 
     rows: Array
     counts: Array  # periods x bins
@@ -105,7 +106,9 @@ def _tally(block: Block, cells: Cells, bins: Bins, present: int) -> Tally:
     if isinstance(cells, LevelCells):
         assert isinstance(bins, LevelBins)
         values = bins.assign(cells)
-        identity = np.where(cells.codes < 0, np.nan, cells.codes) if block.successions else values
+        # Pooled levels share a bin, and codes differ from chunk to chunk.
+        checksums = [crc32(level.encode()) for level in cells.levels]
+        identity = np.array([*checksums, np.nan])[cells.codes]
     else:
         identity = values = cells.values
     followed, repeats = _repeats(block, identity)
@@ -113,7 +116,7 @@ def _tally(block: Block, cells: Cells, bins: Bins, present: int) -> Tally:
     period = block.period
     if present < len(values):
         keep = np.abs(values) < LARGEST
-        values, period = values[keep], period[keep]
+        values, identity, period = values[keep], identity[keep], period[keep]
     keys = period * len(bins)
     keys += bins.assign(values) if isinstance(bins, NumberBins) else values.astype(np.uint8)
     counts = np.bincount(keys, minlength=periods * len(bins)).reshape(periods, len(bins))
@@ -126,7 +129,7 @@ def _tally(block: Block, cells: Cells, bins: Bins, present: int) -> Tally:
         result[filled] = operation.reduceat(row_values, starts)
         return result
 
-    low, high = per_period(np.minimum, values, np.nan), per_period(np.maximum, values, np.nan)
+    low, high = per_period(np.minimum, identity, np.nan), per_period(np.maximum, identity, np.nan)
     if isinstance(bins, LevelBins):
         outside, centre, spread = counts[:, -1], np.zeros(periods), np.zeros(periods)
     else:
