@@ -98,9 +98,8 @@ def test_planted_faults_are_found(read, name):
             pl.when(some > 0).then(value.cast(pl.String)).otherwise(pl.lit("?"))
         ),
         "coverage": now.filter(time.dt.day().is_between(10, 24).not_()),
+        "duplicate_keys": pl.concat([now, now.tail(9 if "entity" in roles else 24)]),
     }
-    if "entity" in roles:
-        faults["duplicate_keys"] = pl.concat([now, now.tail(9)])
     for problem, current in faults.items():
         found = problems(compare(before, current, features=[column], **roles))
         assert problem in {each for _, each, status in found if status == "BROKEN"}

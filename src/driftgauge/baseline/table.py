@@ -7,6 +7,7 @@ from driftgauge.arrays import Array
 from driftgauge.baseline.noise import STRETCHES
 from driftgauge.stats.runs import longest_run, rolling_mean
 from driftgauge.summary.keys import KeySummary
+from driftgauge.summary.records import Records
 
 # "Half", with room for a table that has grown a little since the reference.
 HALVED = 0.55
@@ -35,6 +36,21 @@ class Calendar(Struct, frozen=True):
     longest_gap: float
 
 
+class Repeats(Struct, frozen=True):
+    """The distinct records that were followed, and those of them that occur more than once."""
+
+    records: int
+    repeated: int
+
+    @classmethod
+    def of(cls, records: Records) -> "Repeats":
+        return cls(len(records.rows), records.repeated)
+
+    @property
+    def share(self) -> float:
+        return self.repeated / max(self.records, 1)
+
+
 class TableBaseline(Struct, frozen=True):
     """All that a window's keys are checked against."""
 
@@ -42,6 +58,9 @@ class TableBaseline(Struct, frozen=True):
     anonymous_share: float
     volumes: dict[str, Volume]
     calendar: Calendar | None
+    # None in a snapshot that did not record them.
+    records: Repeats | None = None
+    ids: Repeats | None = None
 
 
 def learn_table(keys: KeySummary, rows: Array, ticks: Array | None) -> TableBaseline:
@@ -54,4 +73,5 @@ def learn_table(keys: KeySummary, rows: Array, ticks: Array | None) -> TableBase
         if len(gaps := np.diff(ticks)) >= 2:
             calendar = Calendar(float(gaps.mean()), float(np.median(gaps)), float(gaps.max()))
     shares = (float(counts.sum() / total) for counts in (keys.duplicates, keys.anonymous))
-    return TableBaseline(next(shares), next(shares), volumes, calendar)
+    repeats = Repeats.of(keys.records), Repeats.of(keys.ids)
+    return TableBaseline(next(shares), next(shares), volumes, calendar, *repeats)

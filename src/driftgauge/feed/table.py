@@ -6,20 +6,20 @@ import numpy as np
 
 from driftgauge.arrays import Array
 from driftgauge.baseline.noise import STRETCHES
-from driftgauge.baseline.table import HALVED, Calendar, TableBaseline, Volume
+from driftgauge.baseline.table import HALVED, Calendar, Repeats, TableBaseline, Volume
 from driftgauge.feed.columns import MISSING_JUMP
+from driftgauge.feed.copies import FAR_MORE, MORE_DUPLICATES, copied_periods
 from driftgauge.feed.recent import FAR_LONGER
 from driftgauge.options import Options
 from driftgauge.result import Finding, Status
 from driftgauge.sources.axis import Axis
 from driftgauge.stats.runs import final_run, longest_run
 from driftgauge.summary.keys import KeySummary
+from driftgauge.summary.records import Records
 from driftgauge.wording import number, percent, plural
 
 # Volume under this share of the usual is a loss worth watching.
 SMALLER_LOSS = 0.8
-# Keys that already repeat in the reference are at fault once this share more of the rows do.
-MORE_DUPLICATES = 0.25
 # Holidays and storms last fewer periods than this.
 LASTING = 5
 LASTING_ONGOING = 3
@@ -68,7 +68,12 @@ def check_keys(
         problem = "all_missing" if share == 1 else "missing_jump"
         message = f"{options.entity!r} is missing in {percent(share)} of the rows."
         yield Finding(options.entity, problem, "BROKEN", message)
-    yield from _duplicates(baseline, int(keys.duplicates.sum()), rows, options)
+    if duplicates := (
+        _repeated_keys(baseline, int(keys.duplicates.sum()), rows, options)
+        or _repeated_ids(baseline.ids, keys.ids, options)
+        or _repeated_rows(baseline.records, keys.records, axis, span)
+    ):
+        yield Finding(None, "duplicate_keys", "BROKEN", duplicates)
     if not axis.timed:
         return
     counted = {"rows": axis.rows[span.start : span.stop], "entities": keys.entities}
@@ -84,18 +89,43 @@ def check_keys(
         yield from _absent_periods(baseline.calendar, axis, span, long)
 
 
-def _duplicates(
+def _repeated_keys(
     baseline: TableBaseline, duplicates: int, rows: int, options: Options
-) -> Iterator[Finding]:
+) -> str | None:
     before, now = baseline.duplicate_share, duplicates / rows
     were_unique = before == 0 and options.entity is not None
-    if duplicates and (were_unique or now >= max(10 * before, MORE_DUPLICATES)):
+    if duplicates and (were_unique or now >= max(FAR_MORE * before, MORE_DUPLICATES)):
         keys = " and ".join(repr(name) for name in (options.entity, options.time) if name)
-        message = (
+        return (
             f"{plural(duplicates, 'row')} ({percent(now)}) repeat the {keys} of another; "
             f"in the reference {percent(before) if before else 'none'} do."
         )
-        yield Finding(None, "duplicate_keys", "BROKEN", message)
+    return None
+
+
+def _repeated_ids(before: Repeats | None, now: Records, options: Options) -> str | None:
+    if not (before and before.records and now.repeated):
+        return None
+    if before.repeated and not len(copied_periods(before, now)):
+        return None
+    return _more_than_once(f"values of {options.id!r}", Repeats.of(now).share, before)
+
+
+def _repeated_rows(before: Repeats | None, now: Records, axis: Axis, span: range) -> str | None:
+    if not (before and now.repeated and len(periods := copied_periods(before, now))):
+        return None
+    what, counts = "distinct rows", now.frequencies()[periods[0] : periods[-1] + 1]
+    if axis.timed:
+        first, last = (axis.label(span[period]) for period in periods[[0, -1]])
+        what += f" of {first}" if first == last else f" from {first} to {last}"
+    return _more_than_once(what, counts[:, 2:].sum() / counts.sum(), before)
+
+
+def _more_than_once(what: str, share: float, before: Repeats) -> str:
+    return (
+        f"{percent(share)} of the {what} occur more than once; "
+        f"in the reference {percent(before.share) if before.repeated else 'none'} do."
+    )
 
 
 def _loss(
