@@ -95,6 +95,13 @@ def test_a_snapshot_that_did_not_count_repeats_claims_none():
     assert not compare(older, now).findings
 
 
+def test_columns_are_read_only_until_the_rows_are_told_apart(monkeypatch):
+    widths, hash_rows = [], pl.DataFrame.hash_rows
+    monkeypatch.setattr(pl.DataFrame, "hash_rows", lambda f: widths.append(f.width) or hash_rows(f))
+    compare(*map(pl.DataFrame, np.random.default_rng(0).normal(size=(2, 500, 20))))
+    assert widths == [2, 2]
+
+
 def readings(zone, night, meters=12, minutes=60):
     """Three weeks of local stamps. The clocks go back in the last."""
     start = datetime.fromisoformat(night).replace(tzinfo=UTC) - timedelta(days=18)

@@ -6,6 +6,8 @@ import pytest
 from tables import compare, day, monitor, problems, row
 
 import driftgauge as dg
+from driftgauge.sources import opening
+from driftgauge.sources.large import chunks
 
 DAYS = np.repeat(np.arange(210), 40)
 
@@ -15,9 +17,9 @@ def table(levels):
     return pl.DataFrame({"day": [day(int(n)) for n in DAYS], "level": levels, "x": x})
 
 
-def campaigns(at_once=3, days=7, organic=0.0):
+def campaigns(at_once=3, days=7, organic=0.0, life=1):
     rng = np.random.default_rng(0)
-    names = [f"c{n // days}-{rng.integers(at_once)}" for n in DAYS]
+    names = [f"c{n // days - rng.integers(life)}-{rng.integers(at_once)}" for n in DAYS]
     return np.where(rng.random(len(DAYS)) < organic, "organic", names)
 
 
@@ -34,7 +36,18 @@ def test_cities_that_are_replaced_are_new_levels(changes):
 
 
 @pytest.mark.parametrize(
-    "shape", [{}, {"at_once": 1}, {"at_once": 20}, {"organic": 0.6}, {"days": 21}, {"days": 1}]
+    "shape",
+    [
+        {},
+        {"at_once": 1},
+        {"at_once": 20},
+        {"organic": 0.6},
+        {"days": 21},
+        {"days": 1},
+        {"life": 4},
+        {"life": 7, "at_once": 1},
+        {"organic": np.random.default_rng(0).uniform(0.3, 0.8, 30)[DAYS // 7]},
+    ],
 )
 def test_campaigns_that_rotate_as_in_the_reference(shape):
     frame = table(campaigns(**shape))
@@ -42,6 +55,13 @@ def test_campaigns_that_rotate_as_in_the_reference(shape):
     assert report.status == "OK"
     assert set(report.timeline["status"]) <= {"OK", None}
     assert dg.compare(frame[:4000], frame[4000:], time="day").status == "OK"
+
+
+def test_campaigns_in_chunks_and_in_weekly_windows(monkeypatch):
+    monkeypatch.setattr(opening, "MEMORY_CELLS", 0)
+    monkeypatch.setattr(chunks, "CHUNK_ROWS", range(700, 701))
+    report = monitor(table(campaigns(at_once=1, organic=0.2)).lazy(), time="day", window="1w")
+    assert set(report.timeline.filter(subject="level")["status"]) == {"OK", None}
 
 
 def test_campaigns_that_crowd_out_a_lasting_level():

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import pairwise
 from typing import Protocol
 
 from msgspec import structs
@@ -11,7 +10,7 @@ from msgspec import structs
 from driftgauge.baseline.column import ColumnBaseline, learn_column
 from driftgauge.baseline.performance import PerformanceBaseline, learn_performance
 from driftgauge.baseline.table import TableBaseline, learn_table
-from driftgauge.baseline.turnover import STAGES, find_turnover
+from driftgauge.baseline.turnover import lasting_levels, stages_of
 from driftgauge.options import Options
 from driftgauge.result import Window
 from driftgauge.sources.cells import Column
@@ -80,10 +79,13 @@ class RowsReference:
         found = iter(self.table.collect(first_pass))
         stages = [[next(found) for _ in self._stages(column)] for column in columns]
         values = [reduce(lambda a, b: a.merge(b), parts) for parts in stages]
-        turnovers = [find_turnover(parts) for parts in stages]
+        lasting = [
+            lasting_levels(side, parts) if len(parts) > 1 else None
+            for side, parts in zip(values, stages, strict=True)
+        ]
         all_bins = [
-            fit_bins(turnover.lasting if turnover else side, self.options.bins)
-            for side, turnover in zip(values, turnovers, strict=True)
+            fit_bins(kept or side, self.options.bins)
+            for side, kept in zip(values, lasting, strict=True)
         ]
         jobs = []
         for column, side, bins in zip(columns, values, all_bins, strict=True):
@@ -92,21 +94,21 @@ class RowsReference:
             jobs.append(Job(self.span, first, [column.name]))
             jobs.extend(Job(span, kernel, [column.name]) for span in self.history)
         summaries = iter(self.table.collect(jobs))
-        baselines = [
-            learn_column(column, bins, next(summaries), [next(summaries) for _ in self.history])
-            for column, bins in zip(columns, all_bins, strict=True)
-        ]
-        return [
-            structs.replace(baseline, novelty=turnover.share) if turnover else baseline
-            for baseline, turnover in zip(baselines, turnovers, strict=True)
-        ]
+        baselines = []
+        for column, bins, kept in zip(columns, all_bins, lasting, strict=True):
+            summary = next(summaries)
+            baseline = learn_column(column, bins, summary, [next(summaries) for _ in self.history])
+            if kept:
+                # In time every level that does not last is a new one.
+                passing = summary.tally.outside / summary.tally.present.clip(1)
+                baseline = structs.replace(baseline, novelty=float(passing.max()))
+            baselines.append(baseline)
+        return baselines
 
     def _stages(self, column: Column) -> list[range]:
         """The span, in successive parts for a feature whose levels may come and go."""
-        start, length = self.span.start, len(self.span)
-        count = 1 if column.numeric or column.role != "feature" or length < STAGES else STAGES
-        cuts = (start + length * stage // count for stage in range(count + 1))
-        return [range(*ends) for ends in pairwise(cuts)]
+        staged = column.role == "feature" and not column.numeric
+        return stages_of(self.span) if staged else [self.span]
 
     def performance_baseline(
         self, model: Model, later: Mapping[str, Series]
