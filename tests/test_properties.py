@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
+from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -42,9 +45,18 @@ def odd_column(rng, rows):
     )
 
 
-def odd_table(rng):
-    rows = rng.choice([0, 1, 3, 150, 400, 400, 1200, 1200])
-    ticks = rng.integers(rng.choice([1, 2, 7, 60, 300]), size=rows) ** rng.choice([1, 1, 2])
+def odd_table(rng, wild):
+    """A panel in time order with odd features. If `wild`, its size, keys and model are odd too."""
+    if wild:
+        rows = rng.choice([0, 1, 3, 150, 400, 1200])
+        ticks = rng.integers(rng.choice([1, 2, 7, 60, 300]), size=rows) ** rng.choice([1, 1, 2])
+        entity = rng.integers(rng.choice([1, 9, 10**6]), size=rows)
+        score, outcome = odd_column(rng, rows), odd_column(rng, rows)
+    else:
+        rows = 1200
+        ticks, entity = np.divmod(np.arange(rows), rng.choice([1, 10, 20]))
+        score = rng.random(rows)
+        outcome = [rng.random(rows) < score, rng.normal(score)][rng.integers(2)]
     unit = timedelta(hours=int(rng.choice([1, 24])))
     stamps = pl.Series(
         [datetime(2020, 3, 1) + unit * int(tick) for tick in ticks], dtype=pl.Datetime
@@ -54,17 +66,21 @@ def odd_table(rng):
         stamps,
         stamps.dt.replace_time_zone("UTC").dt.convert_time_zone("Europe/Paris"),
     ][rng.integers(3)]
-    columns = {name: odd_column(rng, rows) for name in ("a", "b", "c", "score", "outcome")}
+    columns = {name: odd_column(rng, rows) for name in ("a", "b", "c")}
+    columns["drifter"] = rng.normal(rng.choice([0, 0.4, 2]) * (np.arange(rows) >= rows / 2))
     return pl.DataFrame(
-        columns | {"time": time, "entity": rng.integers(rng.choice([1, 9, 10**6]), size=rows)}
+        columns | {"score": score, "outcome": outcome, "time": time, "entity": entity}
     )
 
 
-def odd_options(rng):
-    choices = {name: [name] for name in ("time", "entity", "score", "outcome")}
-    options = {name: name for name in choices if rng.random() < 0.6}
-    extras = {"policy": "fixed", "bins": "equal-width", "epsilon": 1e-4, "min_rows": 1, "by": "a"}
-    extras |= {"categorical": "b", "task": "ranking", "outcome_delay": 2, "key": "c"}
+def odd_options(rng, wild):
+    options = {name: name for name in ("time", "entity", "score", "outcome") if rng.random() < 0.6}
+    extras = {"policy": "fixed", "bins": "equal-width", "epsilon": 1e-4, "min_rows": 1}
+    extras |= {"categorical": "b", "key": "c"}
+    if wild:
+        extras |= {"by": "a", "task": "ranking", "outcome_delay": 2}
+    elif "time" not in options:
+        options.pop("entity", None)  # without a time, an entity names a single row
     return (
         options
         | {name: value for name, value in extras.items() if rng.random() < 0.15}
@@ -72,7 +88,14 @@ def odd_options(rng):
     )
 
 
+def is_wild(seed):
+    return seed % 5 == 0
+
+
 def assert_sound(report):
+    broken = any(fault.status == "BROKEN" for fault in report.findings)
+    assert (report.status == "BROKEN") == broken
+    assert broken or report.rows
     for row in json.loads(json.dumps(report.to_dict(), allow_nan=False))["checks"]:
         if row["value"] is None:
             assert row["reason"], row
@@ -91,35 +114,66 @@ def assert_sound(report):
             ), row
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_any_table_gives_a_sound_result_or_an_input_error(seed):
-    rng = np.random.default_rng(seed)
-    table, other, options = odd_table(rng), odd_table(rng), odd_options(rng)
-    half = table.height // 2
+@cache
+def results_of(seed):
+    """What each route gives for one table: a report, or an input error."""
+    rng, wild = np.random.default_rng(seed), is_wild(seed)
+    table, options = odd_table(rng, wild), odd_options(rng, wild)
+    before, now = table[: table.height // 2], table[table.height // 2 :]
+    other = odd_table(rng, wild) if wild else now
+    window = [None, 20, "2w" if wild or table["time"].dtype.is_temporal() else 14][seed % 3]
     runs = [
-        lambda: dg.compare(table, other, **options),
-        lambda: dg.compare(table[:half], table[half:], **options),
-        lambda: dg.compare(dg.snapshot(table, **options), other),
-        lambda: dg.monitor(table, **options | {"time": "time"}, window=[None, 20, "2w"][seed % 3]),
+        lambda: dg.compare(before, now, **options),
+        lambda: dg.compare(other, before, **options),
+        lambda: dg.compare(dg.snapshot(before, **options), other),
+        lambda: dg.monitor(table, **options | {"time": "time"}, window=window),
     ]
+    results = []
     for run in runs:
-        with suppress(dg.InputError):
-            assert_sound(run())
+        try:
+            results.append(run())
+        except dg.InputError as error:
+            results.append(error)
+    return results
+
+
+def assert_names_a_cause(error):
+    """A refusal names an option, a column or the lack of rows."""
+    assert re.search(r"--[a-z]|'[a-z]+'|time column|no rows", str(error)), error
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_any_table_gives_a_sound_result_or_a_clear_error(seed):
+    for result in results_of(seed):
+        if isinstance(result, dg.InputError):
+            assert is_wild(seed), result
+            assert_names_a_cause(result)
+        else:
+            assert_sound(result)
+
+
+def test_most_of_those_runs_reach_a_verdict():
+    ends = Counter(getattr(run, "status", "refused") for seed in SEEDS for run in results_of(seed))
+    assert ends["OK"] + ends["WATCH"] + ends["ALERT"] >= 0.75 * ends.total(), ends
+    assert set(ends) == {"OK", "WATCH", "ALERT", "BROKEN", "refused"}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_row_order_changes_nothing_and_a_table_does_not_drift_from_itself(seed):
-    rng = np.random.default_rng([seed, 1])
-    table, options = odd_table(rng), odd_options(rng)
+    rng, wild = np.random.default_rng([seed, 1]), is_wild(seed)
+    table, options = odd_table(rng, wild), odd_options(rng, wild)
     shuffled = table.sample(fraction=1, shuffle=True, seed=seed)
     try:
         report = dg.compare(table, table, **options)
     except dg.InputError:
+        assert wild
         with pytest.raises(dg.InputError):
             dg.compare(shuffled, shuffled, **options)
         return
     assert not [row for row in report.rows if row.status in ("WATCH", "ALERT")]
     faults_of_its_own = {"empty", "too_few_rows", "stray_text", "outcomes_overdue"}
+    if wild:
+        faults_of_its_own.add("unit_change")  # a heavy tail over a few periods can pass for one
     assert {fault.problem for fault in report.findings} <= faults_of_its_own
     again = dg.compare(shuffled, shuffled.reverse(), **options)
     assert (again.findings, again.fingerprint) == (report.findings, report.fingerprint)

@@ -46,9 +46,19 @@ def test_a_wrong_model_under_covariate_shift_is_not_concept_drift(rng):
     sides[1, :, 0] += 1.2
     report = dg.compare(*(table(x, x[:, 1], x[:, 0] ** 2 + x[:, 1]) for x in sides), **ROLES)
     assert (report.diagnosis.cause, report.diagnosis.also) == ("covariate_shift", ())
-    parts = report.diagnosis.decomposition
-    assert parts.mix + parts.rest == pytest.approx(parts.change)
-    assert parts.mix > 0.9 * parts.change > 0
+
+
+@pytest.mark.parametrize(("shift", "noise"), [(1, 1), (0, 1.5), (1, 1.5), (0.7, 0.5)])
+def test_the_decomposition_finds_the_true_parts(rng, shift, noise):
+    """The score leaves out x0 and the noise, so its MSE is 1 + shift² + noise²."""
+
+    def side(shift, noise):
+        x = rng.normal(size=(10_000, 3)) + np.array([shift, 0, 0])
+        return table(x, x[:, 1], x[:, 0] + x[:, 1] + rng.normal(0, noise, len(x)))
+
+    parts = dg.compare(side(0, 1), side(shift, noise), **ROLES).diagnosis.decomposition
+    assert parts.metric == "mse"
+    assert (parts.mix, parts.rest) == pytest.approx((shift**2, noise**2 - 1), abs=0.2)
 
 
 def test_a_mixed_case_lists_the_rest(world):
