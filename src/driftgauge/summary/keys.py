@@ -100,7 +100,7 @@ def _second_passes(block: Block, keys: pl.DataFrame, repeats: Array) -> Array:
             found = keys.with_columns(stamp=stamps)[repeats]
             # An entity is in one zone, so it repeats one hour of a night at most.
             stamp = pl.col("stamp")
-            night = stamp.dt.offset_by("12h").dt.date(), pl.exclude("stamp")
+            night = [stamp.dt.offset_by("12h").dt.date(), *map(pl.col, found.drop("stamp").columns)]
             within = found.select(stamp - stamp.min().over(night) < pl.duration(hours=1))
             return np.asarray(repeats[within.to_series().to_numpy() & ~_repeats(found)])
     return repeats[:0]
