@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 from tables import PANEL, compare, day, monitor, panel, plain, problems, row, since
 
+import driftgauge as dg
+
 X, SIZE, COLOUR, DAY = map(pl.col, ("x", "size", "colour", "day"))
 ROW = pl.int_range(pl.len())
 
@@ -52,7 +54,7 @@ def test_all_findings_come_at_once():
 
 
 def test_stray_cells_are_quoted():
-    current = plain(1).with_columns(first(3, pl.lit("see note"), X.cast(pl.String)))
+    current = plain(1).with_columns(first(5, pl.lit("see note"), X.cast(pl.String)))
     assert "'see note'" in compare(plain(0), current).findings[0].message
 
 
@@ -74,10 +76,81 @@ def test_a_column_that_was_always_sparse_is_no_fault():
     assert not compare(before, now).findings
 
 
-def test_a_column_without_values_on_both_sides_is_unknown():
+def test_a_column_without_values_on_both_sides_is_a_note():
     empty = plain(0).with_columns(x=pl.lit(None, pl.Float64))
     report = compare(empty, empty)
-    assert (report.status, row(report, "x").status) == ("WATCH", "UNKNOWN")
+    assert (report.status, row(report, "x").status) == ("OK", None)
+    assert "Not judged (empty on both sides): x." in report.notes
+    assert compare(empty, plain(1)).status == "WATCH"
+    assert compare(empty.select("x"), empty.select("x")).status == "WATCH"
+    assert compare(empty, empty, score="x").status == "WATCH"
+
+
+@pytest.mark.parametrize("policy", ["fixed", "calibrated"])
+def test_no_bound_on_a_share_is_past_one(policy):
+    before, now = (
+        plain(seed).with_columns(first(996 + 4 * seed, None, X), tag=pl.format("t{}", ROW))
+        for seed in (0, 1)
+    )
+    checks = compare(before, now, features=["x", "tag"], policy=policy).checks
+    shares = checks.filter(pl.col("metric").is_in(["missing_rate", "out_of_range"]))
+    assert (shares["watch"].max(), shares["alert"].max()) == (1, 1)
+    assert set(shares["status"]) == {"OK"}
+
+
+def with_unjudged(seed):
+    return plain(seed).with_columns(
+        review=pl.format("It was good {} times", ROW),
+        mail=pl.format("user{}@example.org", ROW % 50),
+        ref=pl.format("r{}", ROW),
+        number=ROW,
+    )
+
+
+@pytest.mark.parametrize("freeze", [lambda table: table, dg.snapshot])
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [("review", "BROKEN"), ("mail", "BROKEN"), ("ref", "WATCH"), ("number", "WATCH")],
+)
+def test_a_column_that_is_not_judged_must_still_be_there(freeze, name, status):
+    before, now = freeze(with_unjudged(0)), with_unjudged(1)
+    assert compare(before, now).status == "OK"
+    assert problems(compare(before, now.drop(name))) == {(name, "missing_column", status)}
+    for rows, *expected in [
+        (1000, "all_missing", status),
+        (500, "missing_jump", status),
+        (100, "missing_jump", "WATCH"),
+    ]:
+        emptied = now.with_columns(first(rows, None, pl.col(name)))
+        assert problems(compare(before, emptied)) == {(name, *expected)}
+    assert compare(before, now.drop(name), exclude=name).status == "OK"
+    assert compare(before, now.drop(name), features="x").status == "OK"
+
+
+def test_text_that_stops_late_in_a_window_is_found():
+    frame = panel().with_columns(review=pl.format("It was good {} times", ROW))
+    report = monitor(since(frame, 296, "review", pl.lit("")), **PANEL)
+    assert problems(report) == {("review", "missing_jump", "BROKEN")}
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["{} kr", "{} SEK", "{} zł", "NOK {}", "kr. {}", "{}Kč", "R{}", "R$ {}", "{} лв.", "${} CAD"],
+)
+def test_prices_in_any_currency_are_numbers(written):
+    before, now = (
+        pl.DataFrame({"price": [written.format(f"{size:.2f}") for size in side["size"] * factor]})
+        for side, factor in ((plain(0), 100), (plain(1), 300))
+    )
+    assert row(compare(before, now), "price").status == "ALERT"
+
+
+@pytest.mark.parametrize("unit", [10**8, 10**9, 10**12])
+def test_large_whole_prices_are_no_ids(unit):
+    before, now = np.random.default_rng(0).integers(unit, 9 * unit, (2, 2000))
+    assert compare({"price": before}, {"price": now}).status == "OK"
+    report = compare({"price": before}, {"price": now * 100})
+    assert problems(report) == {("price", "unit_change", "BROKEN")}
 
 
 def last_value():

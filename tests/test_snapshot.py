@@ -35,10 +35,13 @@ def assert_alike(exact, approximate, reference):
     assert approximate.findings == exact.findings
     for full, small in zip(exact.rows, approximate.rows, strict=True):
         if full.metric == "ks":
-            assert abs(small.value - full.value) <= min(small.error_bound or 0, 0.001) + 1e-12
+            allowed = max(0.001, 1 / reference[full.subject].fill_nan(None).count())
+            assert abs(small.value - full.value) <= min(small.error_bound or 0, allowed) + 1e-12
         elif full.metric == "wasserstein":
             allowed = max(0.01 * full.value, 0.001 * reference[full.subject].fill_nan(None).std())
-            assert abs(small.value - full.value) <= min(allowed, small.error_bound or allowed)
+            assert (
+                abs(small.value - full.value) <= min(allowed, small.error_bound or allowed) + 1e-12
+            )
         else:
             # The last digits of a stored figure depend on the processor that computed it.
             figures = {name: getattr(full, name) for name in FIGURES}

@@ -113,6 +113,7 @@ def _sides(reference: Any, current: Any, categorical: bool = False) -> list[Dist
         load({"values": side}, options).frame.lazy().collect() for side in (reference, current)
     )
     series = [frame.to_series() if frame.width else pl.Series() for frame in frames]
+    series = [pl.Series() if cells.dtype == pl.Binary else cells for cells in series]
     kind, width = kind_of(series[0], options, categorical)
     column = Column("values", "feature", kind, any(s.dtype == pl.Float32 for s in series), width)
     sides = [distribution_of(cells, column, options) for cells in series]

@@ -1,7 +1,9 @@
 """Numbers and names as they are written in messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
+
+from driftgauge import privacy
 
 LONGEST_QUOTE = 40
 
@@ -20,8 +22,25 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def quoted(texts: Iterable[str], most: int = 3) -> str:
-    """The first few texts, in quotes."""
+def figure(value: float) -> str:
+    """One of a column's numbers in full, unless it is long enough to be personal."""
+    text = f"{value:.10g}"
+    return f"{value:.{privacy.KEPT_DIGITS}g}" if privacy.is_personal(text) else text
+
+
+def quoted(texts: Iterable[str], most: int = 3, places: Mapping[str, int] | None = None) -> str:
+    """The first few texts in quotes, or the shapes of those that may not be shown.
+
+    Give cells as a mapping to the rows that hold each. `places` has their first rows, from 0.
+    """
+
+    def quote(text: str) -> str:
+        if privacy.may_show(
+            text, texts[text] if isinstance(texts, Mapping) else privacy.FEWEST_ROWS
+        ):
+            return repr(text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}…")
+        where = f" in row {places[text] + 1}" if places and text in places else ""
+        return f"a cell shaped {privacy.shape(text)!r}{where}"
+
     first = list(islice(texts, most + 1))
-    shown = [text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}…" for text in first]
-    return ", ".join(map(repr, shown[:most])) + (" and more" if len(first) > most else "")
+    return ", ".join(map(quote, first[:most])) + (" and more" if len(first) > most else "")

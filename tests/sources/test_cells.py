@@ -65,7 +65,7 @@ def test_stray_text_is_counted_and_never_read_as_a_number():
 @pytest.mark.parametrize("cells", [["1,5", "2"], ["1.234,5"], ["1,234", "999"], ["1,5 €"]])
 def test_a_comma_is_never_guessed(cells):
     with pytest.raises(InputError, match=f"{cells[0]}.*--decimal"):
-        numbers(cells)
+        numbers(cells * 5)
 
 
 def test_decimal_settles_it_and_leaves_a_side_with_points_readable():

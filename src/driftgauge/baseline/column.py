@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
+from driftgauge import privacy
 from driftgauge.arrays import Array
 from driftgauge.baseline.noise import Noise, residuals
 from driftgauge.sources.cells import Column
@@ -83,6 +84,9 @@ def learn_column(
     if summary.tally and values.present:
         others = [piece.tally for piece in history if piece.tally and piece.values.present]
         habits = _habits(summary.tally, others, bins, percentiles)
+    if isinstance(values, Numbers) and values.present:
+        rounded = privacy.blurred(percentiles, values.is_rare(percentiles))
+        percentiles = np.sort(rounded).clip(values.low, values.high)
     figures = percentiles, mean, novelty, luck
     return ColumnBaseline(column, bins, values, summary.counts, *figures, habits)
 

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 from msgspec import Struct, structs
 
-from driftgauge import codec, limits
+from driftgauge import codec, limits, privacy
 from driftgauge.atomic import open_atomic
 from driftgauge.baseline.column import ColumnBaseline
 from driftgauge.baseline.performance import PerformanceBaseline
@@ -27,12 +27,13 @@ from driftgauge.options import Options, flag
 from driftgauge.progress import track
 from driftgauge.result import Window
 from driftgauge.settings import resolve
-from driftgauge.sources.cells import Column
-from driftgauge.sources.layout import Layout, Model
+from driftgauge.sources.cells import Column, factorise, read_numbers
+from driftgauge.sources.layout import NESTED, PERSONAL, Layout, Model
 from driftgauge.sources.table import MemoryTable
-from driftgauge.summary.bins import KEPT_LEVELS
+from driftgauge.summary.bins import KEPT_LEVELS, LevelBins
 from driftgauge.summary.levels import Levels
 from driftgauge.summary.performance import Series
+from driftgauge.summary.places import with_places
 
 FORMAT = 1
 SIGNATURE = b"driftgauge snapshot "
@@ -65,7 +66,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
             file.write(b"%s%d\n%s" % (SIGNATURE, FORMAT, zlib.compress(body)))
 
     def __repr__(self) -> str:
-        return f"<Snapshot of {self.window.rows:,} rows and {len(self.columns)} columns>"
+        return f"<Snapshot of {self.window.rows:,} rows and {len(self.layout.columns)} columns>"
 
     def layout_for(self, options: Options) -> Layout:
         """The columns that these options pick out of those that were kept."""
@@ -74,10 +75,12 @@ class Snapshot(Struct, frozen=True, kw_only=True):
             if getattr(options, name) != getattr(original, name):
                 raise InputError(f"The snapshot was made with another {flag(name)}. Make it again.")
         for name in (*options.features, *options.key):
-            if name not in self.columns:
+            reason = self.layout.unjudged.get(name)
+            if name not in self.columns or reason not in (None, NESTED, PERSONAL):
                 raise InputError(f"The snapshot did not keep {name!r}. Make it with --features.")
         picked = [c for c in self.layout.columns if c.role != "feature" or options.picks(c.name)]
-        return structs.replace(self.layout, columns=picked)
+        watched = [column for column in self.layout.watched if options.picks(column.name)]
+        return structs.replace(self.layout, columns=picked, watched=watched)
 
     @property
     def complete(self) -> bool:
@@ -108,7 +111,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
 def take_snapshot(reference: RowsReference, layout: Layout, header: list[str]) -> Snapshot:
     """Learn every baseline of a reference, and reduce each column's values."""
     options, axis = reference.options, reference.table.axis
-    batches = reference.table.batches(layout.columns)
+    batches = reference.table.batches([*layout.columns, *layout.watched])
     learnt = track(map(reference.column_baselines, batches), len(batches), "Columns")
     remembered = {name: value for name, value in options.method().items() if name != "sample"}
     return Snapshot(
@@ -118,21 +121,25 @@ def take_snapshot(reference: RowsReference, layout: Layout, header: list[str]) -
         window=reference.window,
         period=axis.unit,
         table=reference.table_baseline(),
-        columns={each.column.name: _reduced(each) for batch in learnt for each in batch},
+        columns={each.column.name: _reduced(each, reference) for batch in learnt for each in batch},
         performance=reference.performance_baseline(layout.model, {}) if layout.model else None,
         sample=_sample(reference, layout, options.sample) if options.sample else None,
     )
 
 
-def _reduced(baseline: ColumnBaseline) -> ColumnBaseline:
+def _reduced(baseline: ColumnBaseline, reference: RowsReference) -> ColumnBaseline:
     values = baseline.values
+    values = with_places(values, baseline.column, reference.table, reference.span, values)
     if isinstance(values, Levels):
         sizes = np.cumsum([len(level.encode()) + 4 for level in values.counts])
         kept = max(KEPT_LEVELS, int(np.searchsorted(sizes, LEVEL_BYTES)))
         few = values.keep(kept)
         novelty = min(values.overcount(kept) + few.unnamed / max(values.present, 1), 1)
-        return structs.replace(baseline, values=few, novelty=novelty)
-    return structs.replace(baseline, values=values.sketch(SLICES))
+        return structs.replace(baseline, bins=LevelBins.fit(few), values=few, novelty=novelty)
+    sketch = values.sketch(SLICES)
+    shortened = baseline.column.masked & (np.abs(sketch.values) >= privacy.LONG_NUMBER)
+    rare = values.is_rare(sketch.values) & ~shortened
+    return structs.replace(baseline, values=sketch.blurred(rare))
 
 
 def _sample(reference: RowsReference, layout: Layout, size: int) -> bytes:
@@ -150,8 +157,33 @@ def _sample(reference: RowsReference, layout: Layout, size: int) -> bytes:
     order = np.argsort(frame.hash_rows().to_numpy())
     picked = order[np.linspace(0, len(order) - 1, min(size, len(order))).astype(int)]
     file = io.BytesIO()
-    frame[picked].write_parquet(file)
+    columns = {column.name: column for column in layout.columns}
+    cells = [
+        series
+        if series.name == options.time
+        else _masked(series, columns.get(series.name), options)
+        for series in frame[picked]
+    ]
+    pl.DataFrame(cells).write_parquet(file)
     return file.getvalue()
+
+
+def _masked(series: pl.Series, column: Column | None, options: Options) -> pl.Series:
+    """A sample's cells without stray text, or anything personal."""
+    if column and column.numeric:
+        if series.dtype.is_numeric() and not column.masked:
+            return series
+        return pl.Series(series.name, read_numbers(series, column, options).values)
+    codes, texts = factorise(series)
+    if not any(map(privacy.is_personal, texts)):
+        # A categorical's dictionary may hold levels that no sampled row does.
+        return series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum) else series
+    if not (column and column.masked) or series.name == options.by:
+        raise InputError(
+            f"{series.name!r} holds {PERSONAL}, so --sample cannot keep it. Recode it."
+        )
+    safe = [privacy.hidden(text.strip()) if privacy.is_personal(text) else text for text in texts]
+    return pl.Series(series.name, [*safe, None])[codes]
 
 
 def is_snapshot(data: Any) -> bool:

@@ -13,6 +13,7 @@ from driftgauge.options import Options, flag
 from driftgauge.sources.axis import build_axis, count_stamps
 from driftgauge.sources.cells import Column, read_cells
 from driftgauge.sources.kinds import is_mostly_distinct, kind_of
+from driftgauge.sources.layout import NESTED
 from driftgauge.sources.stamps import as_stamps, holds_dates
 from driftgauge.wording import quoted
 
@@ -35,10 +36,12 @@ def encode(train: pl.DataFrame, test: pl.DataFrame, options: Options) -> Encoded
     roles = {options.time, options.entity, options.score, options.outcome}
     left_out = {*roles, *options.exclude}
     names = [name for name in options.features or train.columns if name not in left_out]
+    nested = [n for n in names if pl.Binary in (train.schema.get(n), test.schema.get(n))]
+    names = [name for name in names if name not in nested]
     shared = sorted(set(names) & set(test.columns))
     if not shared:
         raise InputError("The two tables share no feature. Check their headers and --exclude.")
-    notes = []
+    notes = [f"Left out, since they hold {NESTED}: {quoted(nested, 10)}."] if nested else []
     if lacking := [name for name in names if name not in shared]:
         notes.append(f"Left out, since the test table lacks them: {quoted(lacking, 10)}.")
     extra = [name for name in test.columns if name not in train and name not in left_out]

@@ -17,6 +17,7 @@ from driftgauge.judge.onset import find_onset
 from driftgauge.options import Options
 from driftgauge.result import LADDER, Check, Label
 from driftgauge.sources.cells import Column
+from driftgauge.wording import quoted
 
 # The changes in a correlation from which the convention says WATCH and ALERT.
 CONVENTION = np.array([0.2, 0.4])
@@ -119,7 +120,7 @@ def _terms(variable: Variable, split: int, most: int) -> list[_Term]:
             shapes[f"the extremeness of {name!r}"] = ranks**2
     else:
         shown = levels[: 1 if len(levels) == 2 else most]
-        shapes = {f"{name!r} = {level!r}": values == code for code, level in enumerate(shown)}
+        shapes = {f"{name!r} = {quoted([one])}": values == code for code, one in enumerate(shown)}
     terms = []
     for label, shape in shapes.items():
         parts = np.split(shape.astype(np.float32), [split])

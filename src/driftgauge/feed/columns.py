@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import polars as pl
 
+from driftgauge import privacy
 from driftgauge.baseline.column import ColumnBaseline
 from driftgauge.feed.frozen import frozen
 from driftgauge.feed.numbers import placeholder, unit_change
@@ -15,6 +16,7 @@ from driftgauge.feed.recent import (
     is_sparse,
 )
 from driftgauge.result import Finding, Status
+from driftgauge.sources.layout import NESTED
 from driftgauge.sources.names import fold
 from driftgauge.summary.columns import ColumnSummary
 from driftgauge.summary.levels import Levels
@@ -57,6 +59,10 @@ def _faults(
         return
     if not (baseline.values.present and window.values.rows):
         return
+    judged = baseline.column.kind != "presence"
+    if judged and dtype == pl.Binary:
+        yield "type_changed", ("BROKEN", f"held plain values, and now holds {NESTED}")
+        return
     # Each of these two leaves nothing for the other rules to judge.
     if fault := _type_changed(baseline, window):
         yield "type_changed", fault
@@ -69,7 +75,7 @@ def _faults(
     rules: dict[str, list[Rule]] = (
         {} if may_lag else {"missing_jump": [_missing_jump, gone_missing]}
     )
-    rules["frozen"] = [frozen]
+    rules["frozen"] = [frozen] if judged else []
     if baseline.column.numeric:
         rules["stray_text"] = [_stray_text]
         rules["unit_change"] = [unit_change, changed_unit]
@@ -85,17 +91,18 @@ def _type_changed(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | No
     before, now = baseline.values, window.values
     if isinstance(now, Numbers):
         if now.stray > OTHER_KIND_SHARE * (now.stray + now.present):
-            return "BROKEN", f"held numbers, and now holds text: {quoted(now.stray_examples)}"
+            text = quoted(now.stray_examples, places=now.places)
+            return "BROKEN", f"held numbers, and now holds text: {text}"
     elif isinstance(before, Levels) and window.counts[-1] > OTHER_KIND_SHARE * now.present:
         was, is_now = _holds_numbers(before), _holds_numbers(now)
         if was != is_now or baseline.column.kind == "boolean":
-            old, new = quoted(before.counts), quoted(now.counts)
+            old, new = quoted(before.counts), quoted(now.counts, places=now.places)
             return "BROKEN", f"held values like {old}, and now holds another kind: {new}"
     return None
 
 
 def _holds_numbers(side: Levels) -> bool:
-    levels = pl.Series(list(side.counts)[:100], dtype=pl.String)
+    levels = pl.Series(map(privacy.shape, list(side.counts)[:100]), dtype=pl.String)
     return levels.cast(pl.Float64, strict=False).count() > OTHER_KIND_SHARE * len(levels)
 
 
@@ -148,7 +155,7 @@ def _stray_text(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | None
     side, where = (now, "") if now.stray else (before, " of the reference")
     return _by_share(now.stray / now.rows - before.stray / before.rows), (
         f"holds numbers, with text in {plural(side.stray, 'row')}{where} "
-        f"({percent(side.stray / side.rows)}): {quoted(side.stray_examples)}. "
+        f"({percent(side.stray / side.rows)}): {quoted(side.stray_examples, places=side.places)}. "
         "If these mean missing, name them in --null-values"
     )
 
@@ -159,14 +166,15 @@ def _respelt_levels(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | 
     assert isinstance(now, Levels)
     if not (new := before.new_in(now)):
         return None
-    known = {_letters(level): level for level in reversed(before.counts)}
+    known = {_letters(level): level for level in reversed(before.shown)}
     respelt = {level: known[_letters(level)] for level in new if _letters(level) in known}
     if not respelt:
         return None
     share = sum(new[level] for level in respelt) / now.rows
+    # A level that may be shown is no more private in another case or spacing.
     return _by_share(share), (
         f"spells levels with another letter case or spacing in {percent(share)} of the rows: "
-        f"{quoted(respelt)} for the reference's {quoted(respelt.values())}"
+        f"{quoted(list(respelt))} for the reference's {quoted(respelt.values())}"
     )
 
 

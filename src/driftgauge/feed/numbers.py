@@ -9,7 +9,7 @@ from driftgauge.baseline.column import ColumnBaseline
 from driftgauge.result import Status
 from driftgauge.summary.columns import ColumnSummary
 from driftgauge.summary.numbers import Numbers
-from driftgauge.wording import number, percent
+from driftgauge.wording import figure, number, percent
 
 # A tenfold change, with room for the column's own drift.
 UNIT_FACTOR = 7.0
@@ -92,7 +92,7 @@ def placeholder(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status
         codes = sorted(rows for code, rows in heavy.items() if (code < before.low) == under)
         if 2 * sum(codes[-MOST_PLACEHOLDERS:]) > outside:
             return "BROKEN", (
-                f"holds {value:.10g} in {percent(heavy[value] / now.rows)} of the rows, like a "
+                f"holds {figure(value)} in {percent(heavy[value] / now.rows)} of the rows, like a "
                 f"placeholder: the range was {number(before.low)} to {number(before.high)}"
             )
     return None

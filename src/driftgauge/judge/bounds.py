@@ -8,7 +8,7 @@ from msgspec import structs
 from driftgauge.arrays import Array
 from driftgauge.baseline.noise import FEWEST_PERIODS
 from driftgauge.result import HIGHER_IS_BETTER, Check, Status
-from driftgauge.wording import number
+from driftgauge.wording import number, percent
 
 
 class Bounds(NamedTuple):
@@ -93,6 +93,20 @@ def grade(
         fixed_status=fixed,
         reason=f"{reason}.",
     )
+
+
+def grade_share(check: Check, what: str, convention: Bounds, chance: Chance | None) -> Check:
+    """Judge a share. A bound that no share can reach is given as 100%."""
+    return within_one(grade(check, what, convention, chance, share))
+
+
+def share(value: float) -> str:
+    return percent(min(value, 1.0))
+
+
+def within_one(check: Check) -> Check:
+    watch, alert = (bound and min(bound, 1.0) for bound in (check.watch, check.alert))
+    return structs.replace(check, watch=watch, alert=alert)
 
 
 def unjudged(check: Check, status: Status | None, reason: str) -> Check:

@@ -9,7 +9,15 @@ from msgspec import structs
 
 from driftgauge.arrays import Array
 from driftgauge.baseline.column import ColumnBaseline, signal_totals
-from driftgauge.judge.bounds import Bounds, grade, status_of, unjudged
+from driftgauge.judge.bounds import (
+    Bounds,
+    grade,
+    grade_share,
+    share,
+    status_of,
+    unjudged,
+    within_one,
+)
 from driftgauge.judge.budget import METRIC_SHARES
 from driftgauge.judge.chance import missing_chance, psi_chance, range_chance
 from driftgauge.judge.level import Excursion, Scanner
@@ -20,11 +28,12 @@ from driftgauge.summary.bins import NumberBins
 from driftgauge.summary.columns import ColumnSummary, Tally
 from driftgauge.summary.levels import Levels
 from driftgauge.summary.numbers import Numbers
-from driftgauge.wording import number, percent, quoted
+from driftgauge.wording import number, quoted
 
 # For WATCH and ALERT: the rise in a column's spread, and the move in a level's share, that matter.
 SPREAD_MATTERS = (0.4, 0.8)
 SHARE_MATTERS = (0.15, 0.25)
+EMPTY = "It has no values on either side."
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,10 @@ class ColumnJudge:
     def judge(self, window: ColumnSummary, label: Label) -> list[Check]:
         """All the rows of a window. `label` gives the stamps of its periods."""
         missing = [] if self.baseline.column.role == "outcome" else [self.missing_rate(window)]
-        if not (self.baseline.values.present and window.values.present):
+        filled = self.baseline.values.present, window.values.present
+        if not any(filled) and self.baseline.column.role == "feature":
+            return [unjudged(row, None, EMPTY) for row in (self.row("psi"), *missing)]
+        if not all(filled):
             side = "this window" if self.baseline.values.present else "the baseline"
             return [unjudged(self.row("psi"), "UNKNOWN", f"It has no values in {side}."), *missing]
         described = self._describe(window)
@@ -116,7 +128,7 @@ class ColumnJudge:
             risk = self.risk * METRIC_SHARES["missing_rate"]
             chance = missing_chance(self.baseline, window, before, bounds[1] or 0.0, risk)
         row = self.row("missing_rate", baseline=before, value=now)
-        row = grade(row, "A missing share of", bounds, chance, percent)
+        row = grade_share(row, "A missing share of", bounds, chance)
         if isinstance(window.values, Numbers) and window.values.infinite:
             counted = f"{window.values.missing:,} missing and {window.values.infinite:,} infinite"
             return structs.replace(row, reason=f"{row.reason} It counts {counted} values.")
@@ -133,7 +145,7 @@ class ColumnJudge:
             if error:
                 detail = " Approximate: it counts the rare levels that the snapshot did not keep."
             elif new:
-                detail = f" New: {quoted(new, 5)}."
+                detail = f" New: {quoted(new, 5, now.places)}."
         else:
             assert isinstance(before, Numbers)
             assert isinstance(now, Numbers)
@@ -151,7 +163,7 @@ class ColumnJudge:
             chance = range_chance(self.baseline, window, usual, alert, risk)
         bounds = Bounds(usual + options.out_of_range_watch, self._alert(alert))
         row = self.row("out_of_range", baseline=usual, value=rows / now.present, error_bound=error)
-        row = grade(row, what, bounds, chance, percent)
+        row = grade_share(row, what, bounds, chance)
         return structs.replace(row, reason=f"{row.reason}{detail}") if detail else row
 
     def excursion(self, tally: Tally) -> Excursion:
@@ -185,9 +197,10 @@ class ColumnJudge:
             what = ("its centre", "its spread")[found.signal]
             moved = [bins.expand(score) + (0 if found.signal else bins.centre) for score in moved]
         else:
-            named = found.signal < len(means) - 1
-            what = f"the share of {quoted([bins.levels[found.signal]]) if named else 'rare levels'}"
-            show = percent
+            what, show = "the share of rare levels", share
+            if found.signal < len(means) - 1:
+                name = bins.names(self.baseline.values, window.values).get(found.signal)  # type: ignore[arg-type]
+                what = f"the share of {quoted([name] if name else {bins.levels[found.signal]: 0})}"
         value, watch, alert = (float(abs(figure - moved[0])) for figure in moved[1:])
         bounds = Bounds(min(watch, alert), self._alert(alert))
         row = self.row("level", baseline=0.0, value=value, watch=bounds.watch, alert=bounds.alert)
@@ -197,4 +210,5 @@ class ColumnJudge:
             f"{show(moved[0])} in the baseline: {'within' if status == 'OK' else 'beyond'} the "
             f"{show(alert if status == 'ALERT' else bounds.watch)} by which it ordinarily moves."
         )
-        return structs.replace(row, status=status, reason=reason)
+        row = structs.replace(row, status=status, reason=reason)
+        return row if isinstance(bins, NumberBins) else within_one(row)

@@ -20,6 +20,9 @@ MOST_THREADS = 8
 def tracks_of(study: Study) -> list[Track]:
     features = study.layout.features
     tracks = [Track(c, study.reference, study.risk("features", len(features))) for c in features]
+    if watched := study.layout.watched if study.whole else []:
+        risk = study.risk("features", len(features) + len(watched))
+        tracks += [Track(column, study.reference, risk) for column in watched]
     score, outcome = study.layout.with_role("score"), study.layout.with_role("outcome")
     quarter = study.risk("score", 4)
     if score and study.launch:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from driftgauge.baseline.noise import FEWEST_PERIODS
 from driftgauge.baseline.snapshot import Snapshot
+from driftgauge.judge.columns import EMPTY
 from driftgauge.pipeline.study import Study
 from driftgauge.result import Check
-from driftgauge.wording import plural
+from driftgauge.wording import plural, quoted
 
 MOST_NAMES = 20
 
@@ -14,12 +15,16 @@ MOST_NAMES = 20
 def notes_of(study: Study, rows: Sequence[Check]) -> Iterator[str]:
     options, layout, axis = study.options, study.layout, study.table.axis
     yield from study.notes
-    for reason in dict.fromkeys(layout.unjudged.values()):
-        names = [name for name, why in layout.unjudged.items() if why == reason]
+    empty = {row.subject: "empty on both sides" for row in rows if row.reason == EMPTY}
+    unjudged = layout.unjudged | empty
+    for reason in dict.fromkeys(unjudged.values()):
+        names = [name for name, why in unjudged.items() if why == reason]
         more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
         yield f"Not judged ({reason}): {', '.join(names[:MOST_NAMES])}{more}."
     if layout.model and not options.task:
-        positive = f", with {layout.model.positive!r} as positive" if layout.model.positive else ""
+        positive = (
+            f", with {quoted([layout.model.positive])} as positive" if layout.model.positive else ""
+        )
         yield f"The task was inferred: {layout.model.task}{positive}."
     if axis.period and not options.period and (axis.period != "1d" or axis.bucketed):
         yield f"Time stamps were bucketed into periods of {axis.period}."

@@ -5,25 +5,29 @@ import numpy as np
 from driftgauge.baseline.column import ColumnBaseline
 from driftgauge.result import Density, Histogram
 from driftgauge.stats.binned import psi_terms
+from driftgauge.summary.bins import LevelBins
 from driftgauge.summary.columns import ColumnSummary
 from driftgauge.summary.numbers import Numbers
 
 DENSITY_BINS = 40
+WITHHELD = "(rare or personal)"
 
 
 def histogram(baseline: ColumnBaseline, window: ColumnSummary, epsilon: float | None) -> Histogram:
     """Both sides' shares and the PSI's parts, over the bins that hold rows."""
     before, now = baseline.counts, window.counts
-    used = before + now > 0
-    return Histogram(
-        baseline.column.name,
-        baseline.column.role,
-        baseline.column.numeric,
-        [label for label, holds in zip(baseline.bins.labels(), used, strict=True) if holds],
-        (before[used] / before.sum()).tolist(),
-        (now[used] / now.sum()).tolist(),
-        psi_terms(before, now, epsilon)[used].tolist(),
-    )
+    figures = np.array([before / before.sum(), now / now.sum(), psi_terms(before, now, epsilon)])
+    labels = baseline.bins.labels()
+    if isinstance(baseline.bins, LevelBins):
+        # The levels that may not be shown are drawn as one.
+        names = baseline.bins.names(baseline.values, window.values)  # type: ignore[arg-type]
+        named = sorted(names)
+        withheld = np.delete(figures[:, :-1], named, axis=1).sum(axis=1)
+        figures = np.column_stack([figures[:, named], withheld, figures[:, -1]])
+        labels = [*(names[place] for place in named), WITHHELD, labels[-1]]
+    used, column = figures[:2].any(axis=0), baseline.column
+    labels = [label for label, holds in zip(labels, used, strict=True) if holds]
+    return Histogram(column.name, column.role, column.numeric, labels, *figures[:, used].tolist())
 
 
 def density(baseline: ColumnBaseline, window: ColumnSummary) -> Density | None:

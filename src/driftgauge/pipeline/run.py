@@ -26,13 +26,17 @@ def run(study: Study) -> Report:
     """Check the feed, judge every window, and explain the current one."""
     options, axis = study.options, study.table.axis
     findings, short = _check_table(study)
-    columns = examine_columns(study, tracks_of(study), short)
+    tracks = tracks_of(study)
+    columns = examine_columns(study, tracks, short)
+    judged = [c for c, each in zip(columns, tracks, strict=True) if each.column.kind != "presence"]
     for place, faults in enumerate(findings):
         faults += _distinct(fault for column in columns for fault in column.findings[place])
     broken = [_broken_columns(faults) for faults in findings]
     performance = examine_performance(study, short, broken)
     examined: list[Examined | Performed] = [*columns, performance]
     rows = [check for part in examined for check in part.verdict]
+    if not (findings[-1] or any(row.status for row in rows)):
+        findings[-1].append(Finding(None, "empty", "WATCH", "No column has values to judge."))
     timeline = [[c for part in examined for c in part.rows[at]] for at in range(len(findings))]
 
     sides = None
@@ -62,8 +66,8 @@ def run(study: Study) -> Report:
         notes=tuple(notes_of(study, rows)),
         options=options.method(),
         source=study.source,
-        fingerprint=_fingerprint(column.digest for column in columns),
-        reference_fingerprint=_fingerprint(column.reference_digest for column in columns),
+        fingerprint=_fingerprint(column.digest for column in judged),
+        reference_fingerprint=_fingerprint(column.reference_digest for column in judged),
     )
     return replace(report, diagnosis=diagnose(report, study.layout, sides))
 

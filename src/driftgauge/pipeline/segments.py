@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from driftgauge import limits
+from driftgauge import limits, privacy
 from driftgauge.baseline.reference import RowsReference
 from driftgauge.judge import budget
 from driftgauge.pipeline.columns import examine_columns, tracks_of
@@ -43,14 +43,17 @@ def examine_segments(
         return MemoryTable(frame, table.rows.options, table.axis)
 
     rows, share = [], float(study.risk("segments", len(names))[1] / budget.RUN_RISK[1])
-    for name in track(names, len(names), "Segments"):
+    for number, name in enumerate(track(names, len(names), "Segments"), start=1):
         before = part(old, name)
         now = before if new is old else part(new, name)
         launch = study.launch and replace(study.launch, table=now)
         reference = RowsReference(before, span, options)
         segment = replace(study, table=now, reference=reference, launch=launch, whole=False)
         found = _examine(replace(segment, share=share), by, broken)
-        rows += [structs.replace(check, segment=name) for check in found]
+        size = max(side.rows.frame.height for side in (before, now))
+        shown = name == MISSING or privacy.may_show(name, size)
+        label = name if shown else f"{privacy.shape(name)} ({number})"
+        rows += [structs.replace(check, segment=label) for check in found]
     return rows
 
 

@@ -57,7 +57,7 @@ class Study:
     def risk(self, family: str, members: int = 1) -> Array:
         """The share of the false-alarm budget for one member of a family of rows."""
         present = {
-            "features": self.layout.features,
+            "features": self.layout.features or family == "features",
             "score": self.options.score or self.options.outcome,
             "performance": self.layout.model,
             "segments": self.options.by,

@@ -1,15 +1,16 @@
 """Taking one column through the feed check and the judge, window by window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from driftgauge.arrays import Array
 from driftgauge.baseline.column import ColumnBaseline
-from driftgauge.baseline.reference import Reference
+from driftgauge.baseline.reference import Reference, RowsReference
 from driftgauge.feed.columns import check_column
 from driftgauge.feed.outcomes import ARRIVED, check_outcomes
 from driftgauge.judge.bounds import unjudged
@@ -19,8 +20,10 @@ from driftgauge.pipeline.pictures import density, histogram
 from driftgauge.pipeline.study import OVERLAP, TOO_FEW_ROWS, Study
 from driftgauge.result import Check, Density, Finding, Histogram
 from driftgauge.sources.cells import Column
+from driftgauge.sources.layout import SELDOM_READ
 from driftgauge.summary.columns import ColumnSummary
 from driftgauge.summary.numbers import Numbers
+from driftgauge.summary.places import with_places
 
 DIGEST_LEVELS = 1_000
 
@@ -58,6 +61,34 @@ class Examination:
     short: Sequence[bool]
 
     def result(self) -> Examined:
+        if self.track.column.kind == "presence":
+            findings = [self._absences(place) for place in range(len(self.windows))]
+            return Examined(findings, [[] for _ in findings], [])
+        return (self._with_places() if self.study.whole else self)._judged()
+
+    def _absences(self, place: int) -> list[Finding]:
+        """The faults of a column that is not judged."""
+        name, faults = self.track.column.name, self._faults[place]
+        if self.study.layout.unjudged[name] in SELDOM_READ:
+            faults = [structs.replace(fault, status="WATCH") for fault in faults]
+        if faults or self.short[place]:
+            return faults
+        row = self._judge.missing_rate(self.windows[place])
+        message = f"{name!r} has lost values. {row.reason}"
+        return [Finding(name, "missing_jump", "WATCH", message)] if row.status == "ALERT" else []
+
+    def _with_places(self) -> "Examination":
+        """The same, knowing the rows of the cells that the verdict gives by their shape."""
+        study, (column, reference, *_), known = self.study, self.track, self.baseline.values
+        baseline, windows, at = self.baseline, list(self.windows), self._counted
+        if isinstance(reference, RowsReference):
+            values = with_places(known, column, reference.table, reference.span, known)
+            baseline = structs.replace(baseline, values=values)
+        values = with_places(windows[at].values, column, study.table, study.windows[at], known)
+        windows[at] = structs.replace(windows[at], values=values)
+        return replace(self, baseline=baseline, windows=windows)
+
+    def _judged(self) -> Examined:
         study, baseline, places = self.study, self.baseline, range(len(self.windows))
         if self.track.only_metric and not baseline.values.present:
             return Examined([[] for _ in places], [[] for _ in places], [])

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from driftgauge import limits
+from driftgauge import limits, privacy
 from driftgauge.arrays import Array
 from driftgauge.options import Options
-from driftgauge.sources.numerals import NULL_WORDS, parse_numbers
+from driftgauge.sources.numerals import NULL_WORDS, parse_numbers, without_nulls
 
 BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), "true")
 BOOLEANS |= dict.fromkeys(("false", "f", "no", "n", "0"), "false")
@@ -24,7 +24,8 @@ LONGEST_LEVEL = 100
 _DECIMAL = re.compile(r"(?:\+|(-))?([0-9]+)(?:\.([0-9]*))?")
 _ISO_STAMP = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]([0-9:]{8})(?:\.([0-9]+))?")
 
-Kind = Literal["number", "text", "boolean", "code"]
+# A column of the kind "presence" is read only for whether each cell is there.
+Kind = Literal["number", "text", "boolean", "code", "presence"]
 
 
 class Column(Struct, frozen=True):
@@ -37,6 +38,8 @@ class Column(Struct, frozen=True):
     single: bool = False
     # Codes are padded with zeros to this width.
     width: int = 0
+    # Personal text is read as its shape, and long numbers by their first digits.
+    masked: bool = False
 
     @property
     def numeric(self) -> bool:
@@ -84,7 +87,7 @@ def read_numbers(series: pl.Series, column: Column, options: Options) -> NumberC
             options.decimal or ".", ".", literal=True
         )
         values = np.where(np.isin(values, _rounded(written, precision)), np.nan, values)
-    return NumberCells(values, stray)
+    return NumberCells(privacy.shortened(values) if column.masked else values, stray)
 
 
 def _rounded(series: pl.Series, precision: type[pl.DataType]) -> Array:
@@ -98,6 +101,8 @@ def _seconds(durations: pl.Series) -> pl.Series:
 
 
 def read_levels(series: pl.Series, column: Column, options: Options) -> LevelCells:
+    if column.kind == "presence":
+        return LevelCells(_is_present(series, options).astype(np.int32) - 1, ["present"])
     codes, spellings = factorise(series)
     limits.enforce(len(spellings), limits.LEVELS, f"levels in {column.name!r}", "--exclude it.")
     index: dict[str, int] = {}
@@ -106,6 +111,16 @@ def read_levels(series: pl.Series, column: Column, options: Options) -> LevelCel
     if len(index) < len(spellings):
         codes = np.array([*renumbered, -1], dtype=np.int32)[codes]
     return LevelCells(codes, list(index))
+
+
+def _is_present(series: pl.Series, options: Options) -> Array:
+    if series.dtype.is_numeric():
+        return np.asarray(
+            ~np.isnan(read_numbers(series, Column("", "feature", "number"), options)[0])
+        )
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        series = without_nulls(series, options)
+    return series.alias("").is_not_null().to_numpy()
 
 
 def factorise(series: pl.Series) -> tuple[Array, list[str]]:
@@ -144,6 +159,8 @@ def spell_level(text: str, column: Column, options: Options) -> str | None:
     bare = text.strip()
     if not bare or bare in (options.null_values or ()):
         return None
+    if column.masked and privacy.is_personal(bare):
+        return privacy.hidden(bare)
     if column.kind == "text":
         stamp = _ISO_STAMP.fullmatch(bare)
         return _spell_stamp(*stamp.groups("")) if stamp else _spell_text(text)

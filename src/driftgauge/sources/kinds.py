@@ -5,7 +5,9 @@ from datetime import date, datetime
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
+from driftgauge import privacy
 from driftgauge.arrays import Array
 from driftgauge.options import Options
 from driftgauge.sources.cells import Column, Kind, read_numbers
@@ -24,8 +26,12 @@ MOSTLY_DISTINCT = 0.5
 FEWEST_IDS = 20
 # Whole numbers are running numbers if none repeats where chance would repeat this many.
 EXPECTED_REPEATS = 10
-# Distinct whole numbers that are all about this long, or longer, are account numbers.
-LONG_ID = 1e9
+# Distinct whole numbers are serial or account numbers if they are long and within a narrow ratio,
+# or longer than any amount.
+LONG_ID, NARROW, LONGER_THAN_AMOUNTS = 1e9, 1.2, 1e14
+# Long numbers within this ratio, such as one exchange's phones, differ only in personal digits.
+ONE_BLOCK = 1.001
+_ID = r"^[0-9A-Za-z_.:#{}-]*[0-9][0-9A-Za-z_.:#{}-]*$"
 # The share of rows on which a column named after a calendar part must follow it: a local day or
 # hour only mostly follows a stamp in UTC, but a part that hardly varies proves little.
 FOLLOWS_VARYING_PART = 0.5
@@ -112,7 +118,42 @@ def why_not_judged(
         return "calendar parts"
     if values is not None:
         return "id-like" if _is_running_number(values) else None
-    return "id-like" if is_mostly_distinct(series) else None
+    if not is_mostly_distinct(series):
+        return None
+    cells = series.drop_nulls().cast(pl.String)
+    return "id-like" if 2 * cells.str.contains(_ID).sum() > len(cells) else "free text"
+
+
+def masked(series: pl.Series, column: Column, options: Options) -> Column | None:
+    """A feature, set to mask what may be personal. None if that would leave little to judge."""
+    if not column.numeric:
+        return None if _mostly_personal(series, options) else replace(column, masked=True)
+    long = _long_numbers(series, column, options)
+    if 2 * len(long) > series.count() and long.min() < long.max() < ONE_BLOCK * long.min():
+        return None
+    return replace(column, masked=len(long) > 0)
+
+
+def _mostly_personal(series: pl.Series, options: Options) -> bool:
+    spellings, rows = series.alias("cell").value_counts().drop_nulls()
+    text = without_nulls(spellings, options)
+    suspect = text.str.contains(r"@|%40|(\d\D{0,3}){7}").fill_null(False)
+    personal = pl.Series(map(privacy.is_personal, text.filter(suspect)), dtype=pl.Boolean)
+    return 2 * count_where(rows.filter(suspect), personal) > count_where(rows, text.is_not_null())
+
+
+def _long_numbers(series: pl.Series, column: Column, options: Options) -> Array:
+    """A column's whole numbers of nine digits or more, unless they are the tail of its others."""
+    plain = series.alias("")
+    if not (plain.dtype.is_numeric() or plain.dtype == pl.String):
+        return np.empty(0)
+    plain = plain.cast(pl.Float64, strict=False)
+    if plain.count() == series.count() and not (plain >= privacy.LONG_NUMBER).any():
+        return np.empty(0)
+    values = read_numbers(series, column, options).values
+    large = values[(values >= privacy.LONG_NUMBER / 10) & (values < 2**53)]
+    long = large[large >= privacy.LONG_NUMBER]
+    return long if 2 * len(long) > len(large) and not (long % 1).any() else long[:0]
 
 
 def is_mostly_distinct(series: pl.Series) -> bool:
@@ -128,7 +169,8 @@ def _is_running_number(values: Array) -> bool:
             return False
     if len(ordered) < FEWEST_IDS:
         return False
-    if ordered[0] >= LONG_ID and ordered[-1] < 10 * ordered[0]:
+    ratio = 10 if ordered[0] >= LONGER_THAN_AMOUNTS else NARROW
+    if ordered[0] >= LONG_ID and ordered[-1] < ratio * ordered[0]:
         return True
     return len(ordered) ** 2 / 2 >= EXPECTED_REPEATS * (float(ordered[-1]) - float(ordered[0]))
 

@@ -8,20 +8,31 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from driftgauge import limits
+from driftgauge import limits, privacy
 from driftgauge.errors import InputError, nearest
 from driftgauge.options import Options, Task
 from driftgauge.sources.cells import Column, read_levels, read_numbers, spell_level
-from driftgauge.sources.kinds import FEWEST_IDS, is_mostly_distinct, kind_of, why_not_judged
+from driftgauge.sources.kinds import (
+    FEWEST_IDS,
+    is_mostly_distinct,
+    kind_of,
+    masked,
+    why_not_judged,
+)
 from driftgauge.sources.numerals import NUMBER_LIKE
 from driftgauge.sources.stamps import FEWEST_DIGITS, as_stamps, holds_dates
 from driftgauge.sources.table import stamps_of
+from driftgauge.wording import quoted
 
 SAMPLE_ROWS = 1_000
 FIRST_CELLS = 20
 MOST_CLASSES = 20
 POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive")
 NEGATIVE_WORDS = ("0", "-1", "false", "no", "n", "f", "negative")
+# The reasons for which a column is not judged even if an option names it.
+NESTED, PERSONAL = "lists, structs, bytes or objects", "e-mail addresses, phone or account numbers"
+# A model seldom reads these, so that their loss is WATCH and not BROKEN.
+SELDOM_READ = ("id-like", "dates", "calendar parts")
 
 
 class Model(Struct, frozen=True):
@@ -39,6 +50,8 @@ class Layout(Struct, frozen=True):
     columns: list[Column]
     unjudged: dict[str, str]
     model: Model | None = None
+    # The unjudged columns, as they are read to check that they are there and filled.
+    watched: list[Column] = []
 
     @property
     def features(self) -> list[Column]:
@@ -59,9 +72,15 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
     for series in reference:
         name, twin = series.name, live_columns.get(series.name, series)
         role = {options.score: "score", options.outcome: "outcome"}.get(name, "feature")
+        keys = options.score, options.outcome, options.entity, options.id, options.by
+        if series.dtype == pl.Binary and name in keys:
+            raise InputError(f"{name!r} holds {NESTED}. Its role needs a column of plain values.")
         if role == "feature" and not options.picks(name):
             continue
         witnesses[name] = witness = series if _has_cells(series) else twin
+        if witness.dtype == pl.Binary and role == "feature":
+            unjudged[name] = NESTED
+            continue
         cells, when = _enough_of(witness, stamps if witness is series else None)
         kind, width = kind_of(cells, options, name in options.categorical)
         exempt = role != "feature" or name in named
@@ -72,7 +91,13 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
             unjudged[name] = "id-like"
             continue
         single = pl.Float32 in (series.dtype, twin.dtype)
-        columns[name] = Column(name, role, kind, single, width)  # type: ignore[arg-type]
+        column = Column(name, role, kind, single, width)  # type: ignore[arg-type]
+        if role != "feature":
+            columns[name] = column
+        elif feature := masked(cells, column, options):
+            columns[name] = feature
+        else:
+            unjudged[name] = PERSONAL
 
     model = None
     if options.outcome:
@@ -86,9 +111,12 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
                 score = msgspec.structs.replace(score, kind=outcome.kind, width=outcome.width)
             columns[score.name] = score
             model = _model(task, score, outcome, witnesses[outcome.name], options)
-    if not columns:
-        raise InputError("There is no column to judge. Name dates or ids with --features.")
-    return Layout(list(columns.values()), unjudged, model)
+    if not columns and PERSONAL not in unjudged.values():
+        nested = quoted(name for name, reason in unjudged.items() if reason == NESTED)
+        why = f" The cells of {nested} are {NESTED}." if nested else ""
+        raise InputError(f"There is no column to judge.{why} Name dates or ids with --features.")
+    watched = [Column(name, "feature", "presence") for name in unjudged]
+    return Layout(list(columns.values()), unjudged, model, watched)
 
 
 def _enough_of(series: pl.Series, stamps: pl.Series | None) -> tuple[pl.Series, pl.Series | None]:
@@ -168,26 +196,29 @@ def _model(task: Task, score: Column, outcome: Column, cells: pl.Series, options
             raise InputError(f"--task {task} needs numbers in {column.name!r}, which holds text.")
     if task != "binary":
         return Model(task, score, outcome)
-    classes = sorted(read_levels(cells, outcome, options).levels)
+    codes, levels = read_levels(cells, outcome, options)
+    rows = np.bincount(codes + 1, minlength=len(levels) + 1)[1:].tolist()
+    classes = dict(sorted(zip(levels, rows, strict=True)))
     return Model(task, score, outcome, _positive_class(classes, outcome, options))
 
 
-def _positive_class(classes: list[str], outcome: Column, options: Options) -> str:
+def _positive_class(classes: dict[str, int], outcome: Column, options: Options) -> str:
     if options.positive is not None:
         positive = spell_level(options.positive, outcome, options) or ""
         if len(classes) > 1 and positive not in classes:
+            shown = [name for name, rows in classes.items() if privacy.may_show(name, rows)]
+            hint = nearest(positive, shown) if shown else f"It holds {quoted(classes, 5)}."
             raise InputError(
-                f"--positive: {outcome.name!r} never holds {options.positive!r}. "
-                + nearest(positive, classes)
+                f"--positive: {outcome.name!r} never holds {options.positive!r}. {hint}"
             )
         return positive
     positives = [name for name in classes if name.lower() in POSITIVE_WORDS]
     negatives = [name for name in classes if name.lower() in NEGATIVE_WORDS]
     if len(positives) == 1 and len(classes) <= 2 and (negatives or len(classes) == 1):
         return positives[0]
-    if outcome.kind != "text" and classes in ([], ["0"], ["false"]):
+    if outcome.kind != "text" and list(classes) in ([], ["0"], ["false"]):
         return "true" if outcome.kind == "boolean" else "1"
     raise InputError(
-        f"The outcome {outcome.name!r} holds {', '.join(map(repr, classes[:5]))}. Say with "
+        f"The outcome {outcome.name!r} holds {quoted(classes, 5)}. Say with "
         "--positive which class the score predicts, or give another --task."
     )

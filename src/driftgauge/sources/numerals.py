@@ -4,6 +4,7 @@ import polars as pl
 
 from driftgauge.errors import UnreadableError
 from driftgauge.options import Options
+from driftgauge.wording import quoted
 
 # In a column of numbers or dates these mean missing. Elsewhere NA may be Namibia.
 NULL_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
@@ -12,7 +13,21 @@ NUMERIC_SHARE = 0.5
 # Under this share of a column's numbers, those with a decimal comma are only stray text.
 FEW_COMMAS = 0.05
 
-_CURRENCY = r"\s*([A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY)\s*"
+# ISO 4217, and the signs that are written in letters.
+_CURRENCIES = r"""
+    AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTN BWP BYN
+    BZD CAD CDF CHF CLP CNY COP CRC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS
+    GIP GMD GNF GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW
+    KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN
+    NAD NGN NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD RUB RWF SAR SBD SCR SDG SEK
+    SGD SHP SLE SOS SRD SSP STN SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VES
+    VND VUV WST XAF XCD XCG XOF XPF YER ZAR ZMW ZWG RMB CNH NIS BTC ETH
+    (?i:[dns]?kr|zł|zl|kč|lei|din|дин|лв|руб|грн|ksh|euros?|eur|usd|gbp|sek|nok|dkk|pln|chf)
+    S?Fr Ft Rs Rp RM TL Tk Bs kn F?CFA S/ R\s đ 円 元 원 บาท ريال
+"""  # noqa: RUF001
+_CURRENCY = rf"\s*([A-Z]{{0,3}}\p{{Sc}}|({'|'.join(_CURRENCIES.split())})\.?)\s*"
+# Only before an amount with cents is a lone letter a currency: R1 is a level.
+_LETTER_PRICE = r"^[RQ]([0-9][0-9, ]*[.,][0-9]{2})$"
 _SPACER = r"[\s'\u2019]"
 _EXPONENT = r"([eE][+-]?[0-9]+)?"
 # For each decimal mark: a number that is written with it, and what may group its digits.
@@ -30,6 +45,7 @@ _DURATION = r"^(-?[0-9]+) days? \+?([0-9]{2}):([0-9]{2}):([0-9.]+)$"
 _SIGNS = rf"([^\w]|{_CURRENCY})*"
 NUMBER_LIKE = (
     rf"^{_SIGNS}\d([\d.,]|{_SPACER})*{_EXPONENT}{_SIGNS}$|^\W*(?i:true|false|inf)|^-?\d+ days? "
+    f"|{_LETTER_PRICE}"
 )
 
 
@@ -77,7 +93,9 @@ def _without_signs(cells: pl.Series) -> pl.Series:
     """Without a currency, with plain digits and a leading minus, and with `5%` as `5e-2`."""
     return (
         cells.str.normalize("NFKC")
-        .str.replace(_CURRENCY, "")
+        .str.replace(rf"^(?<sign>[(+\u2212-]?){_CURRENCY}", "${sign}")
+        .str.replace(rf"{_CURRENCY}(?<sign>[)-]?)$", "${sign}")
+        .str.replace(_LETTER_PRICE, "${1}")
         .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
         .str.replace("^\u2212", "-")
         .str.replace(r"\s*%$", "e-2")
@@ -117,15 +135,20 @@ def _decimal_mark(
     numbers = plain.count() + count_where(rows, point | comma)
     if numbers <= NUMERIC_SHARE * (plain.count() + count_where(rows, cells.is_not_null())):
         return "."
+
+    def example(chosen: pl.Series) -> str:
+        cell = str(cells.filter(chosen).max())
+        return quoted({cell: count_where(rows, cells == cell)})
+
     if commas > max(points, FEW_COMMAS * numbers):
         raise UnreadableError(
-            f"The column {name!r} holds numbers such as {cells.filter(comma & ~point).max()!r}. "
+            f"The column {name!r} has commas in its numbers, as in {example(comma & ~point)}. "
             "If they have a decimal comma, pass --decimal , (if they are codes, --categorical)."
         )
-    either = cells.filter(point & comma & bare.str.contains(",", literal=True))
-    if len(either) and not points:
+    either = point & comma & bare.str.contains(",", literal=True)
+    if either.any() and not points:
         raise UnreadableError(
-            f"In the column {name!r}, {either.max()!r} may have a decimal comma or a thousands "
+            f"In the column {name!r}, {example(either)} may have a decimal comma or a thousands "
             "separator. Give the decimal mark: --decimal , or --decimal ."
         )
     return "."

@@ -133,8 +133,15 @@ class MemoryTable:
     in_memory = True
     split = False
 
-    def __init__(self, frame: pl.DataFrame, options: Options, axis: Axis | None = None) -> None:
-        self.schema = frame.schema
+    def __init__(
+        self,
+        frame: pl.DataFrame,
+        options: Options,
+        axis: Axis | None = None,
+        row_numbers: Callable[[Array], Array] = np.asarray,
+    ) -> None:
+        """`row_numbers` takes places in the frame to places in the user's file, both from 0."""
+        self.schema, self._row_numbers = frame.schema, row_numbers
         axis = axis or _axis_of(frame, options)
         self.rows = Rows(frame, axis, options)
         self.axis = replace(axis, rows=self.rows.counts)
@@ -144,6 +151,11 @@ class MemoryTable:
         if span not in self._blocks:
             self._blocks[span] = self.rows.block(span)
         return self._blocks[span]
+
+    def row_numbers(self, span: range) -> Array:
+        """Where each row of a span's block lies in the user's table, counted from 0."""
+        places = self.block(span).take(pl.int_range(self.rows.frame.height, eager=True))
+        return self._row_numbers(places.to_numpy())
 
     def collect(self, jobs: Sequence[Job]) -> list[Any]:
         return [job.kernel(self.block(job.span)) for job in jobs]

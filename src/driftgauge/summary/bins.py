@@ -1,11 +1,13 @@
 """The bins that a baseline sets, on which every window is counted."""
 
+from collections.abc import Iterable
 from itertools import islice, pairwise
 from math import sinh
 
 import numpy as np
 from msgspec import Struct
 
+from driftgauge import privacy
 from driftgauge.arrays import Array
 from driftgauge.sources.cells import LevelCells
 from driftgauge.summary.levels import Levels
@@ -107,14 +109,26 @@ class LevelBins(Struct, frozen=True, tag=True):
         return len(self.levels) + 1
 
     def count(self, side: Levels) -> Array:
-        named = [side.counts.get(level, 0) for level in self.levels]
-        return np.array([*named, side.present - sum(named)])
+        counts = np.zeros(len(self), np.int64)
+        np.add.at(counts, [*self.find(side.counts), -1], [*side.counts.values(), side.unnamed])
+        return counts
+
+    def find(self, levels: Iterable[str]) -> list[int]:
+        """Each level's bin, which in a snapshot may go by the level's alias."""
+        index = {level: place for place, level in enumerate(self.levels)}
+        if any(map(privacy.is_hidden, index)):
+            levels = (level if level in index else privacy.alias(level) for level in levels)
+        return [index.get(level, len(self.levels)) for level in levels]
+
+    def names(self, *sides: Levels) -> dict[int, str]:
+        """The levels that may be shown, going by the rows of any of these sides, by their bin."""
+        shown = [level for side in sides for level in side.shown]
+        found = zip(self.find(shown), shown, strict=True)
+        return {place: level for place, level in found if place < len(self.levels)}
 
     def assign(self, cells: LevelCells) -> Array:
         """Each row's bin, NaN where it is missing."""
-        index = {level: place for place, level in enumerate(self.levels)}
-        bins = [index.get(level, len(index)) for level in cells.levels]
-        return np.asarray(np.array([*bins, np.nan])[cells.codes])
+        return np.asarray(np.array([*self.find(cells.levels), np.nan])[cells.codes])
 
     def labels(self) -> list[str]:
         return [*self.levels, POOLED]

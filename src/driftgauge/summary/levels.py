@@ -2,11 +2,12 @@
 
 from collections import Counter
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from msgspec import Struct, structs
 
-from driftgauge import limits
+from driftgauge import limits, privacy
 from driftgauge.arrays import Array
 from driftgauge.sources.cells import LevelCells
 
@@ -18,6 +19,8 @@ class Levels(Struct, frozen=True, dict=True, tag=True):
     missing: int
     # Rows in rare levels whose names a snapshot did not keep.
     unnamed: int = 0
+    # The first row of some levels that may not be shown, where that is known.
+    places: dict[str, int] = {}
 
     @classmethod
     def of(cls, cells: LevelCells, rows: Array | None = None) -> "Levels":
@@ -40,7 +43,15 @@ class Levels(Struct, frozen=True, dict=True, tag=True):
 
     def new_in(self, other: "Levels") -> dict[str, int]:
         """The other side's levels that this side lacks, with their rows."""
-        return {level: rows for level, rows in other.counts.items() if level not in self.counts}
+        new = {level: rows for level, rows in other.counts.items() if level not in self.counts}
+        if new and any(map(privacy.is_hidden, self.counts)):
+            return {level: new[level] for level in new if privacy.alias(level) not in self.counts}
+        return new
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """The levels whose names may leave a run."""
+        return [level for level, rows in self.counts.items() if privacy.may_show(level, rows)]
 
     def overcount(self, kept: int, margin: float = 0) -> float:
         """The share by which the commonest levels overstate their rows in new data.
@@ -54,9 +65,12 @@ class Levels(Struct, frozen=True, dict=True, tag=True):
         return max(cut * (n + margin * n**0.5) for cut, n in borderline) / max(self.present, 1)
 
     def keep(self, count: int) -> "Levels":
-        """Forget the names of all but the commonest levels."""
-        kept = dict(list(self.counts.items())[:count])
-        return structs.replace(self, counts=kept, unnamed=self.present - sum(kept.values()))
+        """Forget all but the commonest levels. Those that may not be shown go by an alias."""
+        kept: Counter[str] = Counter()
+        for level, rows in islice(self.counts.items(), count):
+            safe = privacy.is_hidden(level) or privacy.may_show(level, rows)
+            kept[level if safe else privacy.alias(level)] += rows
+        return structs.replace(self, counts=dict(kept), unnamed=self.present - kept.total())
 
     def merge(self, other: "Levels") -> "Levels":
         counts = Counter(self.counts) + Counter(other.counts)

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, structs
 
+from driftgauge import privacy
 from driftgauge.arrays import Array, distinct
 from driftgauge.sources.cells import LARGEST, NumberCells
 
@@ -36,6 +37,8 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
     # In a sketch, the most that all the values together were moved.
     value_error: float = 0.0
     merge_slices: int = MERGE_SLICES
+    # The first row of the stray examples that are only shapes, where that is known.
+    places: dict[str, int] = {}
 
     @classmethod
     def of(cls, cells: NumberCells) -> "Numbers":
@@ -44,9 +47,10 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
         start, stop, end = np.searchsorted(ordered, [-LARGEST, LARGEST, np.nan]).tolist()
         values, stray = ordered[start:stop], sum(cells.stray.values())
         low, high = (values[[0, -1]] + 0).tolist() if len(values) else (np.inf, -np.inf)  # no -0
-        examples = sorted(cells.stray, key=lambda text: (-cells.stray[text], text))
+        commonest = sorted(cells.stray, key=lambda text: (-cells.stray[text], text))
+        safe = (privacy.safe(text, cells.stray[text]) for text in commonest[:STRAY_EXAMPLES])
         missing, infinite = len(ordered) - end - stray, end - len(values)
-        return cls(values, None, low, high, missing, infinite, stray, examples[:STRAY_EXAMPLES])
+        return cls(values, None, low, high, missing, infinite, stray, list(dict.fromkeys(safe)))
 
     @property
     def exact(self) -> bool:
@@ -160,6 +164,32 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
             weights=weights,
             rank_error=self.rank_error + float(weights[highs > lows].max(initial=0)),
             value_error=self.value_error + float(weights @ (highs - lows)) / 2,
+        )
+
+    def is_rare(self, points: Array) -> Array:
+        """Whether each point is the value of a row, and one that few rows share."""
+        held = -np.subtract(*self.around(points))
+        return np.asarray((held > 0) & (held < privacy.FEWEST_ROWS))
+
+    def blurred(self, rare: Array) -> "Numbers":
+        """The same rows with some of the values rounded, and error bounds that allow for it."""
+        values, weights = self.values, np.diff(self.ranks)
+        rounded = privacy.blurred(values, rare).clip(self.low, self.high)
+        moves = np.abs(rounded - values)
+        if not moves.any():
+            return self
+        # A rank is off by the rows that have passed some point, at most.
+        starts, ends = np.minimum(values, rounded), np.maximum(values, rounded)
+        steps = np.concatenate([weights, -weights])[np.tile(moves > 0, 2)]
+        points = np.concatenate([starts, ends])[np.tile(moves > 0, 2)]
+        passed = steps[np.lexsort((steps, points))].cumsum().max()
+        values, place = np.unique(rounded, return_inverse=True)
+        return structs.replace(
+            self,
+            values=values,
+            weights=np.bincount(place, weights).astype(np.int64),
+            rank_error=self.rank_error + float(passed),
+            value_error=self.value_error + float(weights @ moves),
         )
 
     def merge(self, other: "Numbers") -> "Numbers":
