@@ -135,6 +135,8 @@ def masked(series: pl.Series, column: Column, options: Options) -> Column | None
 
 
 def _mostly_personal(series: pl.Series, options: Options) -> bool:
+    if series.dtype.is_temporal():
+        return False
     spellings, rows = series.alias("cell").value_counts().drop_nulls()
     text = without_nulls(spellings, options)
     suspect = text.str.contains(r"@|%40|(\d\D{0,3}){7}").fill_null(False)
