@@ -103,6 +103,8 @@ def test_a_personal_level_among_ordinary_ones_is_withheld(outputs, cell):
         "react@18.2.0",
         "50000-100000",
         "500-1000",
+        "-999999999",
+        "550e8400-e29b-41d4-a716-446655440000",
     ],
 )
 def test_an_ordinary_level_is_named(level):

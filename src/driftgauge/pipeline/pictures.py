@@ -25,7 +25,7 @@ def histogram(baseline: ColumnBaseline, window: ColumnSummary, epsilon: float | 
         withheld = np.delete(figures[:, :-1], named, axis=1).sum(axis=1)
         figures = np.column_stack([figures[:, named], withheld, figures[:, -1]])
         labels = [*(names[place] for place in named), WITHHELD, labels[-1]]
-    used, column = figures[:2].any(axis=0), baseline.column
+    used, column = figures[0] + figures[1] > 0, baseline.column
     labels = [label for label, holds in zip(labels, used, strict=True) if holds]
     return Histogram(column.name, column.role, column.numeric, labels, *figures[:, used].tolist())
 
