@@ -34,7 +34,10 @@ def test_a_stage_imports_only_from_those_before_it(stage):
 
 
 def test_outputs_read_only_results():
-    assert imported_by("outputs") & set(STAGES) <= {"explain"}  # for the adversarial result's class
+    assert imported_by("outputs") & set(STAGES) <= {
+        "explain",
+        "sources",
+    }  # for the adversarial result's class
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_json_to_standard_output_is_only_json_and_equals_pythons(run):
         ("compare train.parquet same.csv --min-rows few", "--min-rows"),
         ("compare train.parquet same.csv --bounds x.psi_alrt=1", "Did you mean 'psi_alert'?"),
         ("compare train.parquet same.csv --figure a.gif", "a.gif"),
-        ("compare train.parquet same.csv --json train.parquet/a.json", "Cannot write"),
+        ("compare train.parquet same.csv --json alert.csv/a.json", "Cannot write"),
         ("compare train.parquet same.csv --json same.csv", "would overwrite"),
         ("compare train.parquet same.csv --config none.toml", "none.toml"),
         ("adversarial train.parquet same.csv --validation train.parquet", "would overwrite"),
@@ -235,7 +235,8 @@ def test_a_closed_pipe_leaves_no_traceback():
         line = [*COMMAND, "compare", "train.parquet", "same.csv", "--no-explain", *more]
         with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             process.stdout.close()
-            assert b"Error" not in process.stderr.read()
+            assert b"Traceback" not in process.stderr.read()
+            assert process.wait() in (1, 2)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])

@@ -130,6 +130,12 @@ def test_the_night_that_clocks_go_back(route, zone, night, minutes, text):
     assert not route(before, now, **roles).findings
 
 
+def test_that_night_in_a_window_that_does_not_show_whether_days_come_first():
+    frame = readings("America/New_York", "2023-11-05")
+    frame = frame.with_columns(pl.col("at").dt.strftime("%m/%d/%Y %H:%M"))
+    assert not monitor(frame, time="at", entity="meter", window="5d").findings
+
+
 def test_real_duplicates_about_that_night():
     frame, roles = readings("Europe/Berlin", "2023-10-29"), {"time": "at", "entity": "meter"}
     before, now = frame[:3000], frame[3000:]

@@ -57,6 +57,11 @@ def test_campaigns_that_rotate_as_in_the_reference(shape):
     assert dg.compare(frame[:4000], frame[4000:], time="day").status == "OK"
 
 
+def test_campaigns_against_a_snapshot():
+    frame = table(campaigns(organic=0.3))
+    assert compare(dg.snapshot(frame[:4000], time="day"), frame[4000:]).status == "OK"
+
+
 def test_campaigns_in_chunks_and_in_weekly_windows(monkeypatch):
     monkeypatch.setattr(opening, "MEMORY_CELLS", 0)
     monkeypatch.setattr(chunks, "CHUNK_ROWS", range(700, 701))

@@ -19,6 +19,7 @@ from driftgauge.pipeline.study import Study
 from driftgauge.report import Report
 from driftgauge.result import Finding
 from driftgauge.settings import resolve
+from driftgauge.sources.case_study.layout import parts_read
 from driftgauge.sources.names import bind
 from driftgauge.sources.opening import Source
 
@@ -44,7 +45,7 @@ def snapshot(data: Any, **options: Any) -> Snapshot:
     """Freeze the training data's profile, to `compare` or `monitor` against later."""
     chosen = resolve("snapshot", options)
     source = Source(data, chosen)
-    chosen = bind(chosen, source.header)
+    chosen = bind(source.options, source.header)
     table = source.table(chosen)
     span = table.axis.whole
     for fault in check_size(table.axis.count(span), "table", chosen):
@@ -60,8 +61,8 @@ def adversarial(train: Any, test: Any, **options: Any) -> "Adversarial":
     chosen = resolve("adversarial", options)
     check_paths(chosen, [train, test, options.get("config")])
     first = Source(train, chosen)
-    second = Source(test, chosen, like=first.header)
-    chosen = bind(chosen, first.header, second.header)
+    second = Source(test, first.options, like=first.header)
+    chosen = bind(second.options, first.header, second.header)
     rows = first.whole()
     check_validation_file(rows, chosen)
     result = validate(rows, second.whole(), chosen)
@@ -79,7 +80,9 @@ def _report(
         from driftgauge.record.run import check_recording, record
 
         check_recording(options)
-    check_paths(options, [*inputs, given.get("config")])
+    check_paths(
+        options, [*(part for each in inputs for part in parts_read(each)), given.get("config")]
+    )
     study = None
     try:
         study = prepare(*inputs, given)

@@ -14,8 +14,8 @@ from typer.core import TyperGroup
 
 import driftgauge as dg
 from driftgauge.errors import InputError, nearest
-from driftgauge.options import DECLARED, PER_SIDE, Declared, flag
-from driftgauge.outputs.destinations import refuse_overwriting
+from driftgauge.options import DECLARED, PER_SIDE, Declared, Options, flag
+from driftgauge.outputs.destinations import check_paths
 from driftgauge.result import SEVERITY
 from driftgauge.settings import resolve
 
@@ -117,7 +117,7 @@ def _judge(run: Callable[..., "dg.Report"], *inputs: str, options: dict[str, Any
         report = run(*inputs, **given)
     except InputError as error:
         # A failure after the verdict was reached must not lose the verdict.
-        if (reached := getattr(error, "report", None)) is not None:
+        if (reached := error.report) is not None:
             _show(reached, reached.command, given)
         raise
     _show(report, report.command, given)
@@ -165,7 +165,7 @@ def snapshot(
     **options: Any,
 ) -> None:
     """Save a small stand-in for the training data."""
-    refuse_overwriting([data, options["config"]], [output])
+    check_paths(Options(), [data, options["config"]], snapshot=output)
     taken = dg.snapshot(data, **_given(options))
     taken.save(output)
     print(f"Saved {len(taken.columns)} columns of {taken.window.rows:,} rows to {output}.")

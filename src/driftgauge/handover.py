@@ -12,9 +12,9 @@ from driftgauge.errors import InputError
 from driftgauge.options import Options
 from driftgauge.outputs.destinations import not_ours
 from driftgauge.outputs.save import spreadsheet_safe, write_rows
+from driftgauge.pipeline.study import Study
 from driftgauge.sources.load import collected, load
 from driftgauge.sources.opening import Source
-from driftgauge.pipeline.study import Study
 
 if TYPE_CHECKING:
     from driftgauge.explain.separation import Adversarial
@@ -40,7 +40,8 @@ def hand_over(result: "Adversarial", source: Source, train: pl.DataFrame, option
     if options.weights:
         write_rows(_weights(source.row_numbers(np.arange(train.height)), result), options.weights)
     if options.validation:
-        write_rows(train[np.sort(result.validation_rows(options.fraction))], options.validation)
+        rows = train[np.sort(result.validation_rows(options.fraction))]
+        write_rows(rows.drop(pl.selectors.binary()), options.validation)
 
 
 def write_study_weights(study: Study) -> None:
@@ -52,11 +53,13 @@ def write_study_weights(study: Study) -> None:
         raise InputError("--weights needs the training rows. Use: driftgauge adversarial")
     table, span = reference.rows()
     train = table.block(span).frame()
-    numbers = table.block(span).take(pl.int_range(table.rows.frame.height, eager=True))
     current = study.table.excerpt([study.current]).block(study.current).frame()
     features = tuple(column.name for column in study.layout.features)
     result = validate(train, current, structs.replace(study.options, features=features))
-    write_rows(_weights(numbers.to_numpy(), result).sort("row"), str(study.options.weights))
+    write_rows(
+        _weights(table.row_numbers(span), result).sort("row"),
+        str(study.options.weights),
+    )
 
 
 def _weights(rows: np.ndarray, result: "Adversarial") -> pl.DataFrame:

@@ -76,7 +76,7 @@ class Report(Presentable):
     def weigh(self, check: Check) -> Status | None:
         """What a row counts for in the run's status."""
         keys = self.options.get("key")
-        minor = keys and check.role in ("feature", "joint") and check.subject not in keys
+        minor = keys and check.role == "feature" and check.subject not in keys
         return "WATCH" if minor and check.status == "ALERT" else check.status
 
     @cached_property

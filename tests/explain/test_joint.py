@@ -70,3 +70,12 @@ def test_a_change_inside_the_window_is_dated(rng):
     row = joint(dg.monitor(rows, time="day", window=50))
     assert row.status == "ALERT"
     assert abs(row.onset.at - 170) <= 1
+
+
+@pytest.mark.parametrize(("key", "status"), [("a,b", "ALERT"), ("b", "ALERT"), ("c", "WATCH")])
+def test_a_flipped_correlation_alerts_if_a_key_feature_is_in_it(key, status):
+    def table(seed, sign):
+        a, noise, c = np.random.default_rng(seed).normal(size=(3, 2000))
+        return pl.DataFrame({"a": a, "b": sign * 0.8 * a + 0.6 * noise, "c": c})
+
+    assert dg.compare(table(0, 1), table(1, -1), key=key).status == status

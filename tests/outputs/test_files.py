@@ -16,7 +16,7 @@ from driftgauge import InputError
 from driftgauge.options import Options
 from driftgauge.outputs import canvas, curves, dashboard
 from driftgauge.outputs.chart_data import ChartData
-from driftgauge.outputs.destinations import check_destinations
+from driftgauge.outputs.destinations import check_paths
 from driftgauge.outputs.save import redraw, write_outputs
 
 
@@ -69,9 +69,9 @@ def test_out_holds_enough_to_draw_the_same_figure(tmp_path):
 
 def test_bad_destinations_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"--figure .*\.png, \.svg or \.pdf"):
-        check_destinations(Options(figure="chart.jpg"))
+        check_paths(Options(figure="chart.jpg"), [])
     with pytest.raises(InputError, match="--out needs a folder"):
-        check_destinations(Options(out=__file__))
+        check_paths(Options(out=__file__), [])
     with pytest.raises(InputError, match=r"\.json or \.html"):
         cases.adversarial().save(tmp_path / "a.png")
     with pytest.raises(InputError, match="not a folder that --out wrote"):

@@ -215,15 +215,15 @@ def test_json_lines(save):
         {"n": 1, "x": float("nan"), "s": 'é "q"', "day": "01/02/2024", "list": [1]},
         {"n": "2", "x": 0.5, "s": None, "late": True},
     ]
-    frame, notes, *_ = load(save("\n".join(map(json.dumps, rows)), "a.jsonl"), Options())
+    frame = load(save("\n".join(map(json.dumps, rows)), "a.jsonl"), Options()).frame
     assert frame.fill_nan(None).to_dict(as_series=False) == {
         "n": [1, 2],
         "x": [None, 0.5],
         "s": ['é "q"', None],
         "day": ["01/02/2024", None],
+        "list": [b"x", None],
         "late": [None, "true"],
     }
-    assert "'list'" in notes[0]
     with pytest.raises(UnreadableError, match="Malformed JSON"):
         columns(save('{"a": 1}\n{"a": \n{"a": 3}\n', "a.jsonl"))
 

@@ -26,10 +26,10 @@ def columns(data, **options):
 @pytest.mark.parametrize("make", [dict, pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])
 def test_every_kind_of_table(make):
     untidy = {"Unnamed: 0": [0, 1], **COLUMNS, " b ": [True, False], "list": [[1], [2]]}
-    frame, notes, *_ = load(make(untidy), Options())
+    frame = load(make(untidy), Options()).frame
     assert isinstance(frame, pl.LazyFrame) == (make is pl.LazyFrame)
-    assert frame.lazy().collect().to_dict(as_series=False) == COLUMNS | {"b": [True, False]}
-    assert [note.split(":")[0] for note in notes] == ["Left out 'list'"]
+    tidy = COLUMNS | {"b": [True, False], "list": [b"x", b"x"]}
+    assert frame.lazy().collect().to_dict(as_series=False) == tidy
 
 
 @pytest.mark.parametrize(
@@ -77,11 +77,11 @@ def test_named_index_levels_become_columns():
     assert columns(flat.set_axis([7, 7])) == expected
 
 
-def test_objects_are_left_out_with_a_note():
+def test_objects_keep_only_their_presence():
     odd = {"dict": [{}, 1], "bytes": [b"a", b"b"], "object": [object(), None], "z": [1j, 2j]}
-    frame, notes, *_ = load(pd.DataFrame({"a": [1, 2], **odd}), Options())
-    assert frame.columns == ["a"]
-    assert [note.split("'")[1] for note in notes] == list(odd)
+    frame = load(pd.DataFrame(odd), Options()).frame
+    assert set(frame.dtypes) == {pl.Binary}
+    assert frame.null_count().row(0) == (0, 0, 1, 0)
 
 
 def test_arrays():

@@ -147,11 +147,6 @@ def test_row_numbers_count_skipped_rows():
     assert Source(CLEAN, Options()).row_numbers(np.array([7, 2])).tolist() == [7, 2]
 
 
-def test_nested_columns_are_listed():
-    source = Source(pl.DataFrame({"a": [1], "V": [[1]], "Unnamed: 0": [0]}), Options(), ["a", "v"])
-    assert (source.header, source.left_out) == (["a"], ["v"])
-
-
 def dated(first, days, spelling):
     stamps = pl.Series([first + timedelta(row % days) for row in range(ROWS)])
     return CLEAN.with_columns(day=stamps.dt.strftime(spelling))

@@ -99,7 +99,7 @@ def test_a_decimal_comma_needs_its_option(clean, tmp_path):
 
 @pytest.mark.parametrize(
     ("column", "cell", "problem"),
-    [("amount", "error", "stray_text"), ("country", "us ", "respelt_levels")],
+    [("amount", "aaaaa", "stray_text"), ("country", "us ", "respelt_levels")],
 )
 def test_an_odd_cell_is_a_feed_finding_that_quotes_it(clean, column, cell, problem):
     current = clean.to_pandas().astype({column: object})

@@ -105,7 +105,7 @@ def test_date_format_settles_it_and_leaves_an_iso_side_readable():
 )
 def test_an_unreadable_stamp_is_quoted(good, bad):
     with pytest.raises(InputError, match=f"cannot read '{bad}'"):
-        read([*good, bad])
+        read([*good, bad] * 5)
     assert read([*good, bad], null_values=(str(bad),)) == [*read(good), None]
 
 
@@ -133,3 +133,8 @@ def test_holds_dates(cells):
 )
 def test_does_not_hold_dates(cells):
     assert not holds_dates(pl.Series(cells), Options())
+
+
+def test_a_rare_cell_of_words_is_given_by_its_shape_and_row():
+    with pytest.raises(InputError, match="a cell shaped 'Aaa Aa' in row 2"):
+        read(["2024-01-01", "Ann Li"])

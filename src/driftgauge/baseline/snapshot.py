@@ -135,7 +135,10 @@ def _reduced(baseline: ColumnBaseline, reference: RowsReference) -> ColumnBaseli
         kept = max(KEPT_LEVELS, int(np.searchsorted(sizes, LEVEL_BYTES)))
         few = values.keep(kept)
         novelty = min(values.overcount(kept) + few.unnamed / max(values.present, 1), 1)
-        return structs.replace(baseline, bins=LevelBins.fit(few), values=few, novelty=novelty)
+        novelty = max(novelty, baseline.novelty)
+        assert isinstance(baseline.bins, LevelBins)
+        bins = LevelBins([values.stand_in(level) for level in baseline.bins.levels])
+        return structs.replace(baseline, bins=bins, values=few, novelty=novelty)
     sketch = values.sketch(SLICES)
     shortened = baseline.column.masked & (np.abs(sketch.values) >= privacy.LONG_NUMBER)
     rare = values.is_rare(sketch.values) & ~shortened

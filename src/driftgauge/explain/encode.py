@@ -77,13 +77,15 @@ def _variable(pair: Pair, options: Options) -> Variable:
 
 def _natural_rank(pair: Pair) -> Array:
     """Ids by length and then by spelling, so that `c9` comes before `c10`."""
-    text = pl.concat([side.cast(pl.String) for side in pair]).str.strip_chars().replace("", None)
+    text = pl.concat([side.alias("").cast(pl.String) for side in pair])
+    text = text.str.strip_chars().replace("", None)
     rank = text.rank("dense").cast(pl.Float64) + text.str.len_bytes().cast(pl.Float64) * len(text)
     return rank.to_numpy()
 
 
 def _instants(pair: Pair, options: Options) -> Array | None:
     """Dates or times of day as numbers, if both sides hold them."""
+    pair = pair[0].alias(""), pair[1].alias("")  # Polars takes a name such as ^a.*$ for a pattern
     if all(side.dtype == pl.Time for side in pair):
         return pl.concat(pair).to_physical().cast(pl.Float64).to_numpy()
     if not any(holds_dates(side, options) for side in pair):
@@ -96,7 +98,7 @@ def _instants(pair: Pair, options: Options) -> Array | None:
 
 
 def _periods(pair: Pair, options: Options) -> Variable:
-    sides = [as_stamps(side, options) for side in pair]
+    sides = [as_stamps(side, options).alias("") for side in pair]
     stamps = pl.concat([sides[0], sides[1].cast(sides[0].dtype)])
     axis = build_axis(count_stamps(stamps), options.period, options.entity is not None)
     periods = axis.locate(stamps)

@@ -77,6 +77,10 @@ def joint_check(
     bounds = np.tile(CONVENTION, (len(top), 1))
     if options.policy == "calibrated" and change[0] > 0:
         bounds = np.maximum(bounds, _noise(sample, sides, pairs, before, after, risks))
+    unlearnt = np.isinf(bounds[:, 1])
+    if options.key:
+        is_key = np.array([term.feature in options.key for term in terms])
+        bounds[~(is_key[first] | is_key[second]), 1] = np.inf
     passed = (change[:, None] >= bounds).sum(axis=1)
     pick = int(np.lexsort((-change, -passed))[0])
     watch, alert = bounds[pick].tolist()
@@ -85,8 +89,10 @@ def joint_check(
         f"The rank correlation of {terms[first[pick]].label} and {terms[second[pick]].label} "
         f"went from {before[pick]:.2f} to {after[pick]:.2f}."
     )
-    if np.isinf(alert):
+    if unlearnt[pick]:
         reason += " The reference has too few periods to learn its ordinary variation."
+    elif np.isinf(alert):
+        reason += " Neither is a key feature."
     elif watch > REVERSAL:
         reason += " This pair wanders too much to show even a reversal."
     onset = None

@@ -68,8 +68,9 @@ def draw(
 
     def variable(column: Column) -> Variable:
         sides = zip(blocks, rows, strict=True)
-        cells = [read_cells(b.series(column.name).gather(at), column, b.options) for b, at in sides]
-        return stack(column.name, cells)
+        # Unnamed, since Polars takes a name such as ^a.*$ for a pattern.
+        picked = ((block.series(column.name).alias("")[at], block.options) for block, at in sides)
+        return stack(column.name, [read_cells(cells, column, options) for cells, options in picked])
 
     period = entity = None
     if all(block.timed for block in blocks):

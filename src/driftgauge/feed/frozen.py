@@ -8,7 +8,7 @@ from driftgauge.result import Status
 from driftgauge.stats.runs import final_run, longest_run
 from driftgauge.summary.columns import ColumnSummary
 from driftgauge.summary.numbers import Numbers
-from driftgauge.wording import plural, quoted
+from driftgauge.wording import figure, plural, quoted
 
 # A column at rest needs a much longer run than others.
 FAR_LONGER_AT_REST = 12
@@ -77,7 +77,7 @@ def _unprecedented_run(holds: Array, ordinary: int, never_before: bool) -> range
 def _only_value(window: ColumnSummary) -> str | None:
     values = window.values
     if isinstance(values, Numbers):
-        return f"{values.low:.10g}" if values.low == values.high else None
+        return figure(values.low) if values.low == values.high else None
     return quoted(values.counts) if len(values.counts) == 1 else None
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from driftgauge.errors import InputError
 from driftgauge.options import Options, flag
-from driftgauge.record.address import sqlite_path
+from driftgauge.record.address import store_file
 from driftgauge.sources.locations import would_read
 
 STANDARD_OUTPUT = "-"
@@ -49,6 +49,8 @@ def check_paths(options: Options, inputs: Iterable[object], snapshot: str | None
                 raise InputError(
                     f"{option}: writing {name} would {harm} the input {location}. Write elsewhere."
                 )
+        if any(map(os.path.isfile, path.parents)):
+            raise InputError(f"Cannot write {name}: a part of its folder's path is a file.")
         if path in written:
             raise InputError(f"{option}: writing {name} would overwrite that of {written[path]}.")
         if os.path.isfile(path) and path.stat().st_size and not replaces(path):  # noqa: PTH113
@@ -85,7 +87,7 @@ def _destinations(options: Options, snapshot: str | None) -> Iterator[Destinatio
     result, page = _starts_with(rb'\s*\{\s*"format":'), _starts_with(rb"\s*<")
     named = {
         # The store checks its own content, and the validation rows need the training table.
-        "--store": (options.store and sqlite_path(options.store), _anything),
+        "--store": (options.store and store_file(options.store), _anything),
         "--validation": (options.validation, _anything),
         "--json": (options.json != STANDARD_OUTPUT and options.json, result),
         "--html": (options.html, page),

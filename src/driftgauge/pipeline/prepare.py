@@ -130,7 +130,7 @@ def _live_table(
     late = None
     if options.outcomes:
         data: Any = options.outcomes if given.get("outcomes") is None else given["outcomes"]
-        data = data.toArrow() if is_spark(data) else data
+        data = data.toPandas() if is_spark(data) else data
         late = LateOutcomes(Source(data, options, side="outcomes").whole(), options)
     return source.table(structs.replace(options, period=options.period or period), late)
 

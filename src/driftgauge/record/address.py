@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import quote, unquote
 
 from driftgauge.errors import InputError
@@ -14,6 +15,12 @@ _HOST = re.compile(r"[^/]*//(?:[^/?#]*@)?([^/?#@]*)(?:[/?#][^@]*)?")
 _PASSWORD = re.compile(r"://[^:/]*:(.*)@|password=([^&]*)")
 # Elsewhere, as in slack://, the place of the host holds a token.
 _SCHEMES_WITH_HOSTS = ("http", "postgres")
+POSTGRES_SCHEMES = ("postgres", "postgresql", "postgresql+psycopg", "postgresql+psycopg2")
+# A mistyped URL must not become a file with a password in its name.
+_CREDENTIALS = re.compile(r"password\s*=|..:.*@|^postgres(ql)?:", re.IGNORECASE)
+STORE_USAGE = (
+    "--store takes a SQLite path, or a URL such as postgresql://user:password@host/database"
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,21 @@ def parse_address(written: str, option: str) -> Address:
         return quote(value, safe="", errors="surrogateescape") if is_credential else value
 
     return Address(_label(written), _VARIABLE.sub(fill, written))
+
+
+def store_file(store: str) -> Path | None:
+    """The file that a store is kept in, unless it is on a server."""
+    address = parse_address(store, "--store")
+    return None if address.scheme in POSTGRES_SCHEMES else sqlite_path(address)
+
+
+def sqlite_path(address: Address) -> Path:
+    path = address.url.removeprefix("sqlite:///")
+    if not path or "://" in path or "\0" in path or _CREDENTIALS.search(path):
+        raise InputError(f"{STORE_USAGE}.")
+    if (file := Path(path).expanduser()).is_dir():
+        raise InputError(f"--store {path} is a folder. Name a file in it, such as runs.db.")
+    return file
 
 
 def _scheme(url: str) -> str | None:

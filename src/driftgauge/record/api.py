@@ -3,7 +3,7 @@
 from typing import Any
 
 from driftgauge.errors import InputError
-from driftgauge.outputs.destinations import check_destinations
+from driftgauge.outputs.destinations import check_paths
 from driftgauge.outputs.save import write_outputs
 from driftgauge.record.history import History, read_history
 from driftgauge.settings import resolve
@@ -14,7 +14,7 @@ def history(store: Any = None, **options: Any) -> History:
     chosen = resolve("history", {"store": store, **options})
     if chosen.store is None:
         raise InputError("history needs --store: a SQLite path or a PostgreSQL URL.")
-    check_destinations(chosen, [options.get("config")])
+    check_paths(chosen, [options.get("config")])
     result = read_history(chosen.store, chosen.name)
     write_outputs(result, chosen)
     return result

@@ -13,14 +13,16 @@ import sqlalchemy as sa
 
 from driftgauge.errors import InputError, import_extra
 from driftgauge.record import schema
-from driftgauge.record.address import Address, parse_address
+from driftgauge.record.address import (
+    POSTGRES_SCHEMES,
+    STORE_USAGE,
+    Address,
+    parse_address,
+    sqlite_path,
+)
 
 LOCK_WAIT_SECONDS = 600
 CONNECT_SECONDS = 10
-_POSTGRES_SCHEMES = ("postgres", "postgresql", "postgresql+psycopg", "postgresql+psycopg2")
-# A mistyped URL must not become a file with a password in its name.
-_CREDENTIALS = re.compile(r"password\s*=|..:.*@|^postgres(ql)?:", re.IGNORECASE)
-_USAGE = "--store takes a SQLite path, or a URL such as postgresql://user:password@host/database"
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,10 @@ class Database:
 def check_store(store: str) -> None:
     """Refuse what is neither a path nor a URL that could work. Nothing is opened."""
     address = parse_address(store, "--store")
-    if address.scheme in _POSTGRES_SCHEMES:
+    if address.scheme in POSTGRES_SCHEMES:
         _postgres(address)
     else:
-        _sqlite_path(address)
+        sqlite_path(address)
 
 
 @contextmanager
@@ -73,10 +75,10 @@ def open_database(store: str | None, *, create: bool) -> Iterator[Database]:
     try:
         if store is None:
             engine = sa.create_engine("sqlite://", isolation_level="AUTOCOMMIT")
-        elif address.scheme in _POSTGRES_SCHEMES:
+        elif address.scheme in POSTGRES_SCHEMES:
             engine = _postgres(address)
         else:
-            path = _sqlite_path(address)
+            path = sqlite_path(address)
             label = str(path)
             engine = _sqlite(path, create)
         try:
@@ -108,15 +110,6 @@ def _prepare(database: Database, label: str, create: bool) -> None:
             schema.bring_up_to_date(connection, label)
 
 
-def _sqlite_path(address: Address) -> Path:
-    path = address.url.removeprefix("sqlite:///")
-    if not path or "://" in path or "\0" in path or _CREDENTIALS.search(path):
-        raise InputError(f"{_USAGE}.")
-    if (file := Path(path).expanduser()).is_dir():
-        raise InputError(f"--store {path} is a folder. Name a file in it, such as runs.db.")
-    return file
-
-
 def _sqlite(path: Path, create: bool) -> sa.Engine:
     if create:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -133,7 +126,7 @@ def _sqlite(path: Path, create: bool) -> sa.Engine:
 def _postgres(address: Address) -> sa.Engine:
     psycopg = import_extra("psycopg", "postgres")
     rest = address.url.partition("://")[2]
-    malformed = InputError(f"{_USAGE}. Percent-encode any @ / ? or % in the password.")
+    malformed = InputError(f"{STORE_USAGE}. Percent-encode any @ / ? or % in the password.")
     # Such a password would be read as the host, and shown in the error.
     if "@" in rest and not re.fullmatch(r"[^/@]*@[^@]*", rest):
         raise malformed

@@ -11,7 +11,7 @@ from time import monotonic, sleep
 from driftgauge.record.address import parse_address
 from driftgauge.record.events import Event, Listener
 from driftgauge.record.message import Message
-from driftgauge.record.services import Failure, Service, quiet_libraries, service_for
+from driftgauge.record.services import QUIET_LIBRARIES, Failure, Service, service_for
 
 DELIVERY_SECONDS = 10.0
 FIRST_PAUSE_SECONDS = 1.0
@@ -67,7 +67,7 @@ class Target:
                 answer.put(Failure(getattr(cause, "strerror", None) or type(cause).__name__))
 
         # A socket's time-out does not cover a name look-up, or an answer that trickles in.
-        with quiet_libraries():
+        with QUIET_LIBRARIES:
             Thread(target=attempt, daemon=True).start()
             try:
                 return answer.get(timeout=max(deadline - monotonic(), 0))

@@ -18,6 +18,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 import msgspec
 
+from driftgauge.borrowing import Borrowed
 from driftgauge.errors import InputError, import_extra
 from driftgauge.record.address import Address
 from driftgauge.record.message import Message
@@ -179,7 +180,7 @@ def _seconds(retry_after: str) -> float:
 
 def _plugin(url: str) -> Any:
     apprise = import_extra("apprise", "notify")
-    with quiet_libraries():
+    with QUIET_LIBRARIES:
         return apprise.Apprise.instantiate(url)
 
 
@@ -204,7 +205,7 @@ def _tell(url: str, message: Message, title: str) -> Failure | None:
 
 
 @contextmanager
-def quiet_libraries() -> Iterator[None]:
+def _silence() -> Iterator[None]:
     loggers = [logging.getLogger(name) for name in _TALKATIVE_LOGGERS]
     levels = [logger.level for logger in loggers]
     for logger in loggers:
@@ -214,3 +215,6 @@ def quiet_libraries() -> Iterator[None]:
     finally:
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)
+
+
+QUIET_LIBRARIES = Borrowed(_silence)

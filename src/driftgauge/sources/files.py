@@ -15,7 +15,7 @@ from driftgauge.errors import InputError, UnreadableError
 from driftgauge.sources import columnar, locations
 from driftgauge.sources.excel import read_excel
 from driftgauge.sources.grid import Reading, rows_to_skip, with_numbers
-from driftgauge.sources.headers import left_out, tidy
+from driftgauge.sources.headers import tidy
 from driftgauge.sources.names import renames
 from driftgauge.sources.text import read_delimited, read_json_lines
 
@@ -44,17 +44,10 @@ class Loaded(NamedTuple):
     """A frame, lazy where the source can be read in parts, and what was left out of it."""
 
     frame: pl.DataFrame | pl.LazyFrame
-    notes: list[str]
-    left_out: list[str]  # nested columns
+    notes: Sequence[str] = ()
     skipped: Sequence[int] = ()  # rows that are not data, counted from 0 under the header
     rows: int | None = None  # if they are known without reading them
     date_order: str | None = None  # if the time column shows it
-
-
-def tidied(frame: Any, source: str) -> Loaded:
-    table, notes = tidy(frame, source)
-    header = frame.collect_schema().names()
-    return Loaded(table, notes, left_out(header, table.collect_schema().names()))
 
 
 def read_path(location: str, reading: Reading) -> Loaded:
@@ -62,19 +55,17 @@ def read_path(location: str, reading: Reading) -> Loaded:
     root = locations.split(location)[0]
     frames: dict[Path, Any] = {}
     notes: list[str] = []
-    nested: list[str] = []
     skipped: list[int] = []
     rows = 0
     for path, part in _parts(_find(location), root, reading):
         frames[path] = part.frame
         notes += part.notes
-        nested += part.left_out
         skipped += [rows + len(skipped) + row for row in part.skipped]
         rows += part.rows or 0
     whole = frames[path] if len(frames) == 1 else _stack(frames, location)
     if isinstance(whole, pl.DataFrame):
         whole = with_numbers(whole, reading.options)
-    return Loaded(whole, list(dict.fromkeys(notes)), list(dict.fromkeys(nested)), skipped, rows)
+    return Loaded(whole, list(dict.fromkeys(notes)), skipped, rows)
 
 
 def _find(location: str) -> list[Path]:
@@ -110,7 +101,7 @@ def _parts(paths: list[Path], root: Path, reading: Reading) -> Iterator[tuple[Pa
             run = list(alike)
             path = run[0]
             if schemas[path]:
-                part = tidied(columnar.scan(run, bool(partitions[path])), str(path))
+                part = Loaded(tidy(columnar.scan(run, bool(partitions[path])), str(path)))
             else:
                 part = _read(path, reading)
             # Counted apart, since to count a stack Polars would open all its files at once.
@@ -136,10 +127,10 @@ def _refuse_unreadable(path: Path) -> None:
 def _read(path: Path, reading: Reading) -> Loaded:
     frame = _READERS[locations.file_format(path)](path, reading)
     if isinstance(frame, pl.LazyFrame):
-        return tidied(frame, str(path))
+        return Loaded(tidy(frame, str(path)))
     # A row with only an index value is a real one, so rows go before any column does.
     skip, notes = rows_to_skip(frame, path.name)
-    table = tidied(frame.filter(~skip) if skip.any() else frame, str(path))
+    table = Loaded(tidy(frame.filter(~skip) if skip.any() else frame, str(path)))
     return table._replace(notes=[*table.notes, *notes], skipped=skip.arg_true().to_list())
 
 

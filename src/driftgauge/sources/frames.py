@@ -156,6 +156,7 @@ def _mixed(cells: Any) -> pl.Series:
         elif isinstance(cell, _SCALARS):
             texts.append(str(cell).encode(errors="replace").decode() if cell == cell else None)
         else:
-            # Binary columns are left out, with a note.
-            return pl.Series([None] * len(cells), dtype=pl.Binary)
+            # Of objects, only their presence is kept.
+            gaps = (any(c is marker for marker in absent) or c is np.nan for c in cells)
+            return pl.Series([None if gap else b"x" for gap in gaps], dtype=pl.Binary)
     return pl.Series(texts, dtype=pl.String)

@@ -30,25 +30,31 @@ def column_names(header: Sequence[str], source: str) -> list[str]:
     return names
 
 
-def left_out(header: Sequence[str], kept: Sequence[str]) -> list[str]:
-    """The nested columns of a header, given those that `tidy` kept."""
-    gone = set(names := column_names(header, "the table")) - set(kept)
-    return [name for name in names if name in gone and not _PANDAS_INDEX.fullmatch(name)]
-
-
-def tidy(frame: Frame, source: str) -> tuple[Frame, list[str]]:
-    """The frame under clean names and without a pandas index, with notes on nested columns."""
+def tidy(frame: Frame, source: str) -> Frame:
+    """The frame under clean names, without a pandas index, and with no nested cells."""
     schema: pl.Schema = frame.collect_schema()
     names: list[str] = column_names(schema.names(), source)
-    nested: list[str] = [
-        name
-        for name, dtype in zip(names, schema.dtypes(), strict=True)
-        if dtype.is_nested() or isinstance(dtype, pl.Binary | pl.Object | pl.BaseExtension)
-    ]
-    unwanted = {*nested, *filter(_PANDAS_INDEX.fullmatch, names)}
-    if not unwanted and names == schema.names():
-        return frame, []
+    wanted = [name for name in names if not _PANDAS_INDEX.fullmatch(name)]
+    if wanted == schema.names() and not any(map(_is_nested, schema.dtypes())):
+        return frame
     # By position, since Polars takes a name such as ^a.*$ for a pattern.
-    kept = (pl.nth(place).alias(name) for place, name in enumerate(names) if name not in unwanted)
-    notes = [f"Left out {name!r}: its cells are nested, binary or objects." for name in nested]
-    return frame.select(kept), notes
+    kept = (
+        (_presence(pl.nth(place), dtype) if _is_nested(dtype) else pl.nth(place)).alias(name)
+        for place, (name, dtype) in enumerate(zip(names, schema.dtypes(), strict=True))
+        if not _PANDAS_INDEX.fullmatch(name)
+    )
+    return frame.select(kept)
+
+
+def _is_nested(dtype: pl.DataType) -> bool:
+    return dtype.is_nested() or isinstance(dtype, pl.Binary | pl.Object | pl.BaseExtension)
+
+
+def _presence(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """All that is kept of nested cells: one byte, or null where the cell is null or empty."""
+    filled = cells.is_not_null()
+    if dtype == pl.List:
+        filled = cells.list.len() > 0
+    elif dtype == pl.Binary:
+        filled = cells.bin.size() > 0
+    return pl.when(filled).then(pl.lit(b"x"))

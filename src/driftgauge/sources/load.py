@@ -7,11 +7,13 @@ from typing import Any
 
 import polars as pl
 
+from driftgauge import privacy
 from driftgauge.errors import UnreadableError
 from driftgauge.options import Options, Side
-from driftgauge.sources.files import READ_ERRORS, Loaded, read_path, tidied
+from driftgauge.sources.files import READ_ERRORS, Loaded, read_path
 from driftgauge.sources.frames import from_memory
 from driftgauge.sources.grid import Reading
+from driftgauge.sources.headers import tidy
 from driftgauge.sources.names import renames
 from driftgauge.sources.stamps import GLANCE, as_stamps, date_order, order_matters
 
@@ -23,7 +25,7 @@ def load(data: Any, options: Options, side: Side = "current", like: Sequence[str
         loaded = read_path(os.fsdecode(data), Reading(options, side, like))
     else:
         is_polars = isinstance(data, pl.DataFrame | pl.LazyFrame)
-        loaded = tidied(data if is_polars else from_memory(data), "the table")
+        loaded = Loaded(tidy(data if is_polars else from_memory(data), "the table"))
     return _with_stamps(loaded, options) if options.time else loaded
 
 
@@ -33,7 +35,10 @@ def reading(name: str) -> Iterator[None]:
     try:
         yield
     except READ_ERRORS as error:
-        raise UnreadableError(f"Cannot read {name}: {str(error).splitlines()[0]}") from error
+        reason = str(error).splitlines()[0]
+        # A lazy query's error may quote the cell that it failed on.
+        reason = type(error).__name__ if privacy.is_personal(reason) else reason
+        raise UnreadableError(f"Cannot read {name}: {reason}") from error
 
 
 def collected(frame: pl.DataFrame | pl.LazyFrame, name: str = "the table") -> pl.DataFrame:

@@ -12,7 +12,6 @@ from msgspec import structs
 from driftgauge.arrays import Array
 from driftgauge.errors import InputError, UnreadableError, import_extra
 from driftgauge.options import Options, Side
-from driftgauge.sources.headers import left_out
 from driftgauge.sources.large.disk import DiskTable
 from driftgauge.sources.late import LateOutcomes
 from driftgauge.sources.load import collected, load
@@ -39,28 +38,26 @@ class Source:
         self.name = os.fsdecode(data) if isinstance(data, str | os.PathLike) else "the table"
         self._side: Side = side or ("current" if like else "reference")
         self._skipped: Sequence[int] = ()
+        self.notes: Sequence[str] = ()
         self._rows: int | None = None
         # The options for whatever is read next, which spells its dates as this source does.
         self.options = options
         frame: pl.DataFrame | pl.LazyFrame | SparkFrame
         if is_spark(data):
             spark = import_extra("driftgauge.sources.large.spark", "spark")
-            frame, self.notes = spark.SparkFrame.open(data)
-            nested = left_out(data.columns, frame.columns)
+            frame = spark.SparkFrame.open(data)
         else:
             with self._blaming():
                 loaded = load(data, options, self._side, like)
-            frame, self.notes, nested = loaded.frame, loaded.notes, loaded.left_out
+            frame, self.notes = loaded.frame, loaded.notes
             self._skipped, self._rows = loaded.skipped, loaded.rows
             order = options.date_order or loaded.date_order
             self.options = structs.replace(options, date_order=order)
         header = (
             frame.collect_schema().names() if isinstance(frame, pl.LazyFrame) else frame.columns
         )
-        spelling = renames([*header, *nested], like)
+        spelling = renames(header, like)
         self.header = [spelling.get(name, name) for name in header]
-        self.left_out: list[str] = [spelling.get(name, name) for name in nested]
-        spelling = {name: spelling[name] for name in header if name in spelling}
         self._frame = frame.rename(spelling) if spelling else frame
 
     def row_numbers(self, places: Array) -> Array:
@@ -71,7 +68,7 @@ class Source:
     def whole(self) -> pl.DataFrame:
         """All the rows, in memory."""
         if not isinstance(self._frame, pl.DataFrame | pl.LazyFrame):
-            raise InputError("This needs the rows in memory. Pass frame.sample(...).toArrow().")
+            raise InputError("This needs the rows in memory. Pass frame.sample(...).toPandas().")
         with self._blaming():
             return collected(self._frame, self.name)
 
@@ -86,7 +83,8 @@ class Source:
                 rows = self._rows or collected(frame.select(pl.len()), self.name).item()
                 if rows * len(self.header) > MEMORY_CELLS:
                     return DiskTable(frame, self.name, rows, options, late)
-            return MemoryTable(late.join(self.whole()) if late else self.whole(), options)
+            frame = late.join(self.whole()) if late else self.whole()
+            return MemoryTable(frame, options, row_numbers=self.row_numbers)
 
     @contextmanager
     def _blaming(self) -> Iterator[None]:

@@ -8,6 +8,7 @@ from driftgauge.errors import InputError, UnreadableError
 from driftgauge.options import Options
 from driftgauge.sources.numerals import without_nulls
 from driftgauge.sources.spellings import ORDERS, format_of
+from driftgauge.wording import quoted
 
 # Whole numbers are read as dates only from 1900 to 2099, or as time since 1970 from 1980 on.
 YEARS = range(1900, 2100)
@@ -46,7 +47,10 @@ def as_stamps(series: pl.Series, options: Options) -> pl.Series:
     if not text.count():
         return pl.Series(dtype=pl.Date).extend_constant(None, len(series)).alias(series.name)
     distinct, text = distinct.filter(text.is_not_null()), text.drop_nulls()
-    stamps = _read(text, series.name, options)
+    try:
+        stamps = _read(text, series.name, options)
+    except _UnreadError as error:
+        raise _unreadable(str(error), series) from None
     return cells.replace_strict(distinct, stamps, default=None).alias(series.name)
 
 
@@ -110,7 +114,7 @@ def _read(text: pl.Series, name: str, options: Options) -> pl.Series:
     # The option speaks for a side that is spelt that way. The other may well be in ISO.
     if date_format and (stamps := _parse(text, date_format)).count() == len(text):
         return _simplest(stamps, text, [date_format])
-    return _from_numbers(text, name) if numeric else _from_text(text, name, options)
+    return _from_numbers(text) if numeric else _from_text(text, name, options)
 
 
 def _parse(text: pl.Series, date_format: str) -> pl.Series:
@@ -134,7 +138,7 @@ def _from_text(text: pl.Series, name: str, options: Options) -> pl.Series:
         preferred = readings[orders.index(options.date_order)]
         readings = readings if preferred[0].has_nulls() else [preferred]
     stamps, formats = max(readings, key=lambda reading: reading[0].count())
-    _refuse_unread(text, stamps, name)
+    _refuse_unread(text, stamps)
     for other, other_formats in readings:
         if other.count() == len(text) and (differs := other != stamps).any():
             raise UnreadableError(
@@ -171,22 +175,22 @@ def _simplest(stamps: pl.Series, text: pl.Series, formats: list[str]) -> pl.Seri
     return stamps.dt.replace_time_zone("UTC")
 
 
-def _from_numbers(text: pl.Series, name: str) -> pl.Series:
+def _from_numbers(text: pl.Series) -> pl.Series:
     whole = text.cast(pl.Int64, strict=False)
     for digits in _DIGIT_COUNTS:
         if (stamps := _from_digits(text, digits)).count() >= MOSTLY_DATES * len(text):
-            _refuse_unread(text, stamps, name)
+            _refuse_unread(text, stamps)
             return stamps
     numbers = text.cast(pl.Float64, strict=False)
     for per_second in (1, 10**3, 10**6, 10**9):
         inside = (numbers / per_second).is_between(EPOCH_SECONDS[0], EPOCH_SECONDS[-1])
         if inside.sum() >= MOSTLY_DATES * len(text):
-            _refuse_unread(text, numbers.set(~inside.fill_null(False), None), name)
+            _refuse_unread(text, numbers.set(~inside.fill_null(False), None))
             if whole.has_nulls():
                 return (numbers * (10**6 / per_second)).round().cast(pl.Int64).cast(_INSTANT)
             ticks = whole // 1000 if per_second > 10**6 else whole * (10**6 // per_second)
             return ticks.cast(_INSTANT)
-    _refuse_unread(text, whole, name)
+    _refuse_unread(text, whole)
     return whole
 
 
@@ -201,10 +205,21 @@ def _from_digits(text: pl.Series, digits: int) -> pl.Series:
     return stamps.dt.date() if digits <= len("YYYYMMDD") else stamps
 
 
-def _refuse_unread(text: pl.Series, stamps: pl.Series, name: str) -> None:
+class _UnreadError(Exception):
+    """Holds the text of a cell that is no stamp."""
+
+
+def _refuse_unread(text: pl.Series, stamps: pl.Series) -> None:
     if stamps.has_nulls():
-        raise UnreadableError(
-            f"--time: cannot read {text.filter(stamps.is_null())[0][:80]!r} in {name!r} as a date "
-            "or a numbered period. Give its spelling with --date-format, or list it in "
-            "--null-values if it means missing."
-        )
+        raise _UnreadError(text.filter(stamps.is_null())[0])
+
+
+def _unreadable(cell: str, series: pl.Series) -> UnreadableError:
+    rows = (series.alias("").cast(pl.String).str.strip_chars() == cell).arg_true().to_list()
+    # Without a word in it, a cell is a date's spelling, and may be shown however rare it is.
+    has_word = re.search(r"[^\W\d]{2}", cell) and rows
+    told = quoted({cell: len(rows)}, places={cell: rows[0]}) if has_word else quoted([cell])
+    return UnreadableError(
+        f"--time: cannot read {told} in {series.name!r} as a date or a numbered period. Give its "
+        "spelling with --date-format, or list it in --null-values if it means missing."
+    )

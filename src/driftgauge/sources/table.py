@@ -44,6 +44,10 @@ class Block:
     def frame(self) -> pl.DataFrame:
         return pl.DataFrame([self.series(name) for name in self._source.columns])
 
+    def stamps(self) -> pl.Series:
+        """The time column, typed as a whole: a block may not show whether days come first."""
+        return self.take(self._source.stamps)
+
     def take(self, whole: pl.Series) -> pl.Series:
         """This block's part of a column that runs beside the table's rows."""
         order = self._source.order
@@ -113,7 +117,8 @@ class Rows:
         self.order: pl.Series | None = None
         self.counts = np.array([frame.height])
         if axis.timed:
-            period = axis.locate(stamps_of(frame, options))
+            self.stamps = stamps_of(frame, options)
+            period = axis.locate(self.stamps)
             counts = np.bincount(period + 1, minlength=len(axis.rows) + 1)
             self.counts = counts[1:]
             if counts[0] or (period[1:] < period[:-1]).any():

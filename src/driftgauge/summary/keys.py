@@ -1,7 +1,6 @@
 """The kernel that counts repeated keys and rows."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -9,8 +8,6 @@ import polars as pl
 from msgspec import Struct
 
 from driftgauge.arrays import Array
-from driftgauge.errors import UnreadableError
-from driftgauge.sources.stamps import as_stamps
 from driftgauge.sources.table import Block, Job, Table
 from driftgauge.summary.clocks import in_repeated_hour
 from driftgauge.summary.records import SAMPLE_ROWS, Records
@@ -39,32 +36,31 @@ class KeySummary(Struct, frozen=True):
 
 
 def keys_job(table: Table, span: range) -> Job:
-    schema, axis = table.schema, table.axis
+    schema = table.schema
     plain = [name for name, kind in schema.items() if not (kind.is_nested() or kind.is_object())]
     # Floats tell rows apart soonest.
     names = sorted(plain, key=lambda name: not schema[name].is_float())
     kernel = partial(
         summarise_keys,
         names=names,
-        rate=min(SAMPLE_ROWS / max(axis.count(span), 1), 1),
+        rate=min(SAMPLE_ROWS / max(table.axis.count(span), 1), 1),
         # Hashes of different chunks only match if they are of the same columns.
         widths=FIRST_COLUMNS if table.in_memory else (),
-        clocked=axis.dated and (axis.bucketed or axis.unit != "1d"),
     )
     return Job(span, kernel, names)
 
 
 def summarise_keys(
-    block: Block, names: Sequence[str], rate: float, widths: Sequence[int], clocked: bool
+    block: Block, names: Sequence[str], rate: float, widths: Sequence[int]
 ) -> KeySummary:
-    """`rate` is the share of records to follow; `clocked`, whether stamps have a time of day."""
+    """`rate` is the share of records to follow."""
     options = block.options
 
     def per_period(rows: Array) -> Array:
         return np.bincount(block.period[rows], minlength=len(block.counts))
 
     entities = anonymous = np.zeros(len(block.counts), np.int64)
-    keys = {"stamp": block.series(options.time)} if block.timed and options.time else {}
+    keys = {"stamp": block.stamps()} if block.timed else {}
     again = np.full(len(block), bool(keys))
     if block.previous is not None and options.entity:
         keys["entity"] = block.series(options.entity).alias("")
@@ -75,8 +71,8 @@ def summarise_keys(
     if again.any() and block.timed:
         # An entity may well have several stamps in one bucketed period.
         again &= _repeats(pl.DataFrame(keys))
-        if clocked and again.any():
-            excused = _second_passes(block, pl.DataFrame(keys), np.flatnonzero(again))
+        if again.any():
+            excused = _second_passes(pl.DataFrame(keys), np.flatnonzero(again))
             again[excused] = False
 
     columns = [name for name in names if name != options.id]
@@ -91,19 +87,18 @@ def _repeats(keys: pl.DataFrame) -> Array:
     return ~key.is_first_distinct().to_numpy()
 
 
-def _second_passes(block: Block, keys: pl.DataFrame, repeats: Array) -> Array:
+def _second_passes(keys: pl.DataFrame, repeats: Array) -> Array:
     """Those of the repeating rows that are only their key's second, as clocks went back."""
-    with suppress(UnreadableError):  # a block may not show whether days come first
-        stamps = as_stamps(keys["stamp"], block.options)
-        if isinstance(stamps.dtype, pl.Datetime) and stamps.dtype.time_zone is None:
-            repeats = repeats[in_repeated_hour(stamps, repeats)]
-            found = keys.with_columns(stamp=stamps)[repeats]
-            # An entity is in one zone, so it repeats one hour of a night at most.
-            stamp = pl.col("stamp")
-            night = [stamp.dt.offset_by("12h").dt.date(), *map(pl.col, found.drop("stamp").columns)]
-            within = found.select(stamp - stamp.min().over(night) < pl.duration(hours=1))
-            return np.asarray(repeats[within.to_series().to_numpy() & ~_repeats(found)])
-    return repeats[:0]
+    stamps = keys["stamp"]
+    if not isinstance(stamps.dtype, pl.Datetime) or stamps.dtype.time_zone:
+        return repeats[:0]
+    repeats = repeats[in_repeated_hour(stamps, repeats)]
+    found = keys[repeats]
+    # An entity is in one zone, so it repeats one hour of a night at most.
+    stamp = pl.col("stamp")
+    night = [stamp.dt.offset_by("12h").dt.date(), *map(pl.col, found.drop("stamp").columns)]
+    within = found.select(stamp - stamp.min().over(night) < pl.duration(hours=1))
+    return np.asarray(repeats[within.to_series().to_numpy() & ~_repeats(found)])
 
 
 def _count_records(

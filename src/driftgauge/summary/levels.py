@@ -64,12 +64,16 @@ class Levels(Struct, frozen=True, dict=True, tag=True):
         borderline = ((cut, rows.count(cut)) for cut in cuts)
         return max(cut * (n + margin * n**0.5) for cut, n in borderline) / max(self.present, 1)
 
+    def stand_in(self, level: str) -> str:
+        """A level's name in a snapshot: an alias, if it may not be shown."""
+        safe = privacy.is_hidden(level) or privacy.may_show(level, self.counts[level])
+        return level if safe else privacy.alias(level)
+
     def keep(self, count: int) -> "Levels":
-        """Forget all but the commonest levels. Those that may not be shown go by an alias."""
+        """Forget all but the commonest levels."""
         kept: Counter[str] = Counter()
         for level, rows in islice(self.counts.items(), count):
-            safe = privacy.is_hidden(level) or privacy.may_show(level, rows)
-            kept[level if safe else privacy.alias(level)] += rows
+            kept[self.stand_in(level)] += rows
         return structs.replace(self, counts=dict(kept), unnamed=self.present - kept.total())
 
     def merge(self, other: "Levels") -> "Levels":

@@ -7,6 +7,7 @@ import polars as pl
 from driftgauge.result import Finding, Status
 from driftgauge.sources.case_study.tables import TIME
 from driftgauge.sources.case_study.windows import spell
+from driftgauge.wording import quoted
 
 BROKEN_LOSS = 0.5
 
@@ -36,7 +37,9 @@ def keyed(name: str, frame: pl.DataFrame, entity: list[str]) -> Keyed:
     findings = []
     if extra := keys.height - distinct.height:
         stamp, *names = keys.filter(keys.is_duplicated()).row(0)
-        example = f"{'/'.join(names)!r} at {stamp.isoformat()}" if names else stamp.isoformat()
+        example = (
+            f"{quoted(['/'.join(names)])} at {stamp.isoformat()}" if names else stamp.isoformat()
+        )
         message = (
             f"{name} repeats its keys in {extra:,} rows, such as {example}. "
             "One row of each was kept."

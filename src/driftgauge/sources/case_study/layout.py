@@ -21,6 +21,13 @@ def is_case_study(data: object) -> bool:
     return False
 
 
+def parts_read(data: object) -> list[object]:
+    """What a run reads of an input: of a case study only its own folders, and else all of it."""
+    if isinstance(data, str | os.PathLike) and is_case_study(data):
+        return [Path(data, name) for name in (SETUP, "features", "labels", REGISTRY, "run_log")]
+    return [data]
+
+
 def label_file(label: str) -> Path:
     return Path("labels", f"{_plain(label, 'label')}.parquet")
 

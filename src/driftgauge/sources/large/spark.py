@@ -48,22 +48,19 @@ class SparkFrame:
     zone: str
 
     @classmethod
-    def open(cls, data: DataFrame) -> tuple["SparkFrame", list[str]]:
+    def open(cls, data: DataFrame) -> "SparkFrame":
         names = column_names(data.columns, "the table")
-        plain = [isinstance(field.dataType, _PLAIN) for field in data.schema.fields]
-        kinds = {
-            n: pl.Null if fits else pl.List(pl.Null) for n, fits in zip(names, plain, strict=True)
-        }
-        kept, notes = tidy(pl.DataFrame(schema=kinds), "the table")
+        kept = tidy(pl.DataFrame(schema=dict.fromkeys(names, pl.Null)), "the table")
         numbers = {name: f"c{place}" for place, name in enumerate(names) if name in kept.columns}
         rows = data.toDF(*(f"c{place}" for place in range(len(names)))).select(*numbers.values())
+        rows = rows.select(*map(_plain, rows.schema.fields))
         zone = str(data.sparkSession.conf.get("spark.sql.session.timeZone"))
         if _polars_knows(zone):
-            return cls(rows, numbers, zone), notes
+            return cls(rows, numbers, zone)
         # Only Spark can read the clock of a zone such as +05:30 or PST, so it sends local times.
         zoned = [name for name, kind in rows.dtypes if kind == "timestamp"]
         local = rows.withColumns({name: rows[name].cast("timestamp_ntz") for name in zoned})
-        return cls(local if zoned else rows, numbers, "UTC"), notes
+        return cls(local if zoned else rows, numbers, "UTC")
 
     @property
     def columns(self) -> list[str]:
@@ -175,6 +172,19 @@ def _polars_knows(zone: str) -> bool:
     except pl.exceptions.PolarsError:
         return False
     return True
+
+
+def _plain(field: types.StructField) -> Any:
+    """A column, or for nested cells one byte, which is null where the cell is null or empty."""
+    cells = functions.col(field.name)
+    if isinstance(field.dataType, _PLAIN):
+        return cells
+    filled = cells.isNotNull()
+    if isinstance(field.dataType, types.ArrayType | types.MapType):
+        filled = functions.size(cells) > 0
+    elif isinstance(field.dataType, types.BinaryType):
+        filled = functions.length(cells) > 0
+    return functions.when(filled, functions.lit("x").cast("binary")).alias(field.name)
 
 
 def _release(rows: DataFrame) -> None:
