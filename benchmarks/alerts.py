@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.scenarios import GROUPS
-from driftgauge.result import SEVERITY, worst
+from driftgauge.core.result import SEVERITY, worst
 
 
 def draw(cell, seed):

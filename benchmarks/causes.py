@@ -11,7 +11,7 @@ from scipy.special import expit, ndtr
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from driftgauge.result import Cause
+from driftgauge.core.result import Cause
 
 CAUSES = tuple(cause for cause in get_args(Cause) if cause != "undetermined")
 ROLES = {"score": "score", "outcome": "y"}

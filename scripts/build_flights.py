@@ -16,7 +16,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from driftgauge.atomic import open_atomic
+from driftgauge.core.atomic import open_atomic
 from driftgauge.datasets import FLIGHTS_FILE, FLIGHTS_FITTED_UNTIL
 
 SEED = 2013

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from driftgauge.options import DECLARED, GROUPS, flag
+from driftgauge.core.options import DECLARED, GROUPS, flag
 
 PAGE = Path(__file__).parents[1] / "docs" / "options.md"
 START, END = "<!-- Written by scripts/options_page.py -->\n", "<!-- End -->\n"

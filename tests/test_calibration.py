@@ -7,8 +7,8 @@ from tables import PANEL, compare, day, monitor, panel, plain, row, since
 
 from benchmarks import alerts, simulate
 from benchmarks.scenarios import GROUPS
-from driftgauge.baseline.noise import Noise
-from driftgauge.judge.onset import find_onset
+from driftgauge.checks.onset import find_onset
+from driftgauge.profile.noise import Noise
 
 CELLS = {cell.name: cell for group in GROUPS.values() for cell in group}
 RUNS = 20

@@ -13,8 +13,9 @@ from tables import plain
 from typer.testing import CliRunner
 
 import driftgauge as dg
-from driftgauge import cli, errors
-from driftgauge.options import DECLARED, flag
+from driftgauge import cli
+from driftgauge.core import errors
+from driftgauge.core.options import DECLARED, flag
 
 COMMAND = [sys.executable, "-m", "driftgauge"]
 

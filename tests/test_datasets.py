@@ -7,8 +7,8 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from driftgauge import datasets
+from driftgauge.core.settings import resolve
 from driftgauge.datasets import simulated
-from driftgauge.settings import resolve
 
 
 @pytest.mark.parametrize("demo", datasets.DEMOS.values(), ids=datasets.DEMOS)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import driftgauge as dg
-from driftgauge.settings import resolve
+from driftgauge.core.settings import resolve
 from scripts import options_page
 
 ROOT = Path(__file__).parents[1]

@@ -14,8 +14,8 @@ from tables import PANEL, compare, monitor, panel, problems, row, since
 
 import driftgauge as dg
 from benchmarks import simulate
-from driftgauge.sources import opening
-from driftgauge.sources.large import chunks
+from driftgauge.table import chunks
+from driftgauge.table import source as opening
 
 ROLES = PANEL | {"score": "x2", "outcome": "x4"}
 TOLERANCE = {

@@ -8,9 +8,9 @@ import pytest
 from scipy import spatial, stats
 
 import driftgauge as dg
-from driftgauge.sources.cells import NumberCells
-from driftgauge.stats import ks as ks_test
-from driftgauge.summary.numbers import Numbers
+from driftgauge.io.cells import NumberCells
+from driftgauge.metrics.drift import ks as ks_test
+from driftgauge.profile.numbers import Numbers
 
 psi, ks, wasserstein = dg.metrics.psi, dg.metrics.ks, dg.metrics.wasserstein
 chi_square, jensen_shannon = dg.metrics.chi_square, dg.metrics.jensen_shannon

@@ -6,7 +6,7 @@ import pytest
 from tables import day
 
 import driftgauge as dg
-from driftgauge.sources import opening
+from driftgauge.table import source as opening
 
 ROLES = ("time", "entity", "id", "score", "outcome", "by")
 

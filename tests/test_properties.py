@@ -13,8 +13,8 @@ import polars as pl
 import pytest
 
 import driftgauge as dg
-from driftgauge.result import HIGHER_IS_BETTER
-from driftgauge.sources import spans
+from driftgauge.core import spans
+from driftgauge.core.result import HIGHER_IS_BETTER
 
 # PROPERTY_SEEDS=5000 searches further.
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", 60)))

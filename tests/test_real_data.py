@@ -8,7 +8,7 @@ from tables import compare, monitor, problems, row
 from typer.testing import CliRunner
 
 from driftgauge.cli import app
-from driftgauge.sources.case_study import read_case_study
+from driftgauge.contrib.ml4t import read_case_study
 
 # Each data set's file, its roles, a measured column, and a span to damage.
 SETS = {

@@ -9,9 +9,9 @@ from msgspec import structs
 from tables import compare, day, monitor, plain, problems
 
 import driftgauge as dg
-from driftgauge.sources import opening
-from driftgauge.sources.large import chunks
-from driftgauge.summary import keys
+from driftgauge.profile import keys
+from driftgauge.table import chunks
+from driftgauge.table import source as opening
 
 DUPLICATES = {(None, "duplicate_keys", "BROKEN")}
 

@@ -11,7 +11,7 @@ from tables import PANEL, compare, day, monitor, panel, plain, problems, row, si
 
 import driftgauge as dg
 from benchmarks import simulate
-from driftgauge import limits
+from driftgauge.core import limits
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1.snapshot"
 FIGURES = ("baseline", "value", "watch", "alert", "p_value", "detectable")

@@ -6,8 +6,8 @@ import pytest
 from tables import compare, day, monitor, problems, row
 
 import driftgauge as dg
-from driftgauge.sources import opening
-from driftgauge.sources.large import chunks
+from driftgauge.table import chunks
+from driftgauge.table import source as opening
 
 DAYS = np.repeat(np.arange(210), 40)
 

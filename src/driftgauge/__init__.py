@@ -3,16 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from driftgauge.errors import InputError
-from driftgauge.version import __version__
+from driftgauge.core.errors import InputError
+from driftgauge.core.version import __version__
 
 if TYPE_CHECKING:
     from driftgauge import datasets, metrics
     from driftgauge.api import adversarial, compare, monitor, snapshot
-    from driftgauge.baseline.snapshot import Snapshot, load_snapshot
-    from driftgauge.explain.prior import correct_prior
-    from driftgauge.record.api import history
-    from driftgauge.report import Report
+    from driftgauge.core.report import Report
+    from driftgauge.diagnose.prior import correct_prior
+    from driftgauge.pipeline.snapshot import Snapshot, load_snapshot
+    from driftgauge.store.reading import history
 
 __all__ = [
     "InputError",
@@ -31,11 +31,11 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Report": "report",
-    "Snapshot": "baseline.snapshot",
-    "load_snapshot": "baseline.snapshot",
-    "correct_prior": "explain.prior",
-    "history": "record.api",
+    "Report": "core.report",
+    "Snapshot": "pipeline.snapshot",
+    "load_snapshot": "pipeline.snapshot",
+    "correct_prior": "diagnose.prior",
+    "history": "store.reading",
 }
 
 

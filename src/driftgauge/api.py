@@ -1,30 +1,30 @@
-"""The public functions. Each takes the options of `driftgauge.options` as keywords."""
+"""The public functions. Each takes the options of `driftgauge.core.options` as keywords."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from driftgauge.baseline.reference import RowsReference
-from driftgauge.baseline.snapshot import Snapshot, take_snapshot
-from driftgauge.errors import InputError, UnreadableError
-from driftgauge.explain.responses import broken_feed
-from driftgauge.feed.table import check_size
-from driftgauge.handover import check_validation_file, hand_over, write_study_weights
-from driftgauge.options import Options
+from driftgauge.checks.feed.table_rules import check_size
+from driftgauge.contrib.ml4t.paths import parts_read
+from driftgauge.core.errors import InputError, UnreadableError
+from driftgauge.core.options import Options
+from driftgauge.core.report import Report
+from driftgauge.core.result import Finding
+from driftgauge.core.settings import resolve
+from driftgauge.diagnose.responses import broken_feed
+from driftgauge.io.names import bind
 from driftgauge.outputs.destinations import check_paths
 from driftgauge.outputs.save import write_outputs
 from driftgauge.pipeline.prepare import layout_of, prepare_compare, prepare_monitor
+from driftgauge.pipeline.row_files import check_validation_file, hand_over, write_study_weights
 from driftgauge.pipeline.run import run
+from driftgauge.pipeline.snapshot import Snapshot, take_snapshot
 from driftgauge.pipeline.study import Study
-from driftgauge.report import Report
-from driftgauge.result import Finding
-from driftgauge.settings import resolve
-from driftgauge.sources.case_study.layout import parts_read
-from driftgauge.sources.names import bind
-from driftgauge.sources.opening import Source
+from driftgauge.profile.reference import RowsReference
+from driftgauge.table.source import Source
 
 if TYPE_CHECKING:
-    from driftgauge.explain.separation import Adversarial
+    from driftgauge.core.separation import Adversarial
 
 
 def compare(reference: Any, current: Any, **options: Any) -> Report:
@@ -56,7 +56,7 @@ def snapshot(data: Any, **options: Any) -> Snapshot:
 
 def adversarial(train: Any, test: Any, **options: Any) -> "Adversarial":
     """Fit a classifier to tell two tables apart: its AUC, what it uses, and row weights."""
-    from driftgauge.explain.adversarial import validate
+    from driftgauge.classifier.validate import validate
 
     chosen = resolve("adversarial", options)
     check_paths(chosen, [train, test, options.get("config")])
@@ -77,7 +77,7 @@ def _report(
     options = resolve(command, {k: v for k, v in given.items() if not isinstance(v, Snapshot)})
     scheduled = options.store or options.notify
     if scheduled:
-        from driftgauge.record.run import check_recording, record
+        from driftgauge.store.recording import check_recording, record
 
         check_recording(options)
     check_paths(

@@ -13,11 +13,11 @@ import typer
 from typer.core import TyperGroup
 
 import driftgauge as dg
-from driftgauge.errors import InputError, nearest
-from driftgauge.options import DECLARED, PER_SIDE, Declared, Options, flag
+from driftgauge.core.errors import InputError, nearest
+from driftgauge.core.options import DECLARED, PER_SIDE, Declared, Options, flag
+from driftgauge.core.result import SEVERITY
+from driftgauge.core.settings import resolve
 from driftgauge.outputs.destinations import check_paths
-from driftgauge.result import SEVERITY
-from driftgauge.settings import resolve
 
 EXIT_USAGE, EXIT_FLAGGED, EXIT_BROKEN = 2, 3, 4
 DEMO_FOLDER = "driftgauge-demo"

@@ -9,9 +9,9 @@ import polars as pl
 from msgspec import structs
 
 import driftgauge as dg
-from driftgauge.explain.responses import broken_feed
-from driftgauge.explain.separation import Adversarial
-from driftgauge.result import Finding
+from driftgauge.core.result import Finding
+from driftgauge.core.separation import Adversarial
+from driftgauge.diagnose.responses import broken_feed
 
 HOSTILE = [
     "<script>window.hit=1</script>",

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from outputs import cases
 
 from driftgauge import InputError
-from driftgauge.options import Options
+from driftgauge.core.options import Options
 from driftgauge.outputs import canvas, curves, dashboard
 from driftgauge.outputs.chart_data import ChartData
 from driftgauge.outputs.destinations import check_paths

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 from outputs import cases
 
+from driftgauge.core.result import Histogram
+from driftgauge.core.settings import resolve
 from driftgauge.outputs import grid, page, sections
-from driftgauge.outputs.columns import shown_bins
-from driftgauge.result import Histogram
-from driftgauge.settings import resolve
+from driftgauge.outputs.features import shown_bins
 
 
 @pytest.mark.parametrize(("features", "most"), [(20, 400_000), (500, 2_000_000)])

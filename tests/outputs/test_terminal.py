@@ -6,8 +6,8 @@ from msgspec import structs
 from outputs import cases
 from rich.console import Console
 
+from driftgauge.core.result import Check
 from driftgauge.outputs import terminal, verdict, words
-from driftgauge.result import Check
 
 
 def shown(result, width=80, encoding="utf-8"):

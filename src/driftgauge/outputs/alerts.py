@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from driftgauge.report import Report
-from driftgauge.result import SEVERITY, Check, Finding
+from driftgauge.core.report import Report
+from driftgauge.core.result import SEVERITY, Check, Finding
 
 
 class Alerts(NamedTuple):

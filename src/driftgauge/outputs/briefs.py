@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from driftgauge.core.result import worst
+from driftgauge.core.wording import percent, plural
 from driftgauge.outputs import words
 from driftgauge.outputs.verdict import ACTIONS, Part, Verdict
-from driftgauge.result import worst
-from driftgauge.wording import percent, plural
 
 if TYPE_CHECKING:
-    from driftgauge.explain.separation import Adversarial
-    from driftgauge.record.history import History
+    from driftgauge.core.separation import Adversarial
+    from driftgauge.store.history import History
 
 # The AUCs under which two tables are called alike, and slightly different.
 ALIKE = 0.55

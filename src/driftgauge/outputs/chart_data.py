@@ -7,12 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from driftgauge.atomic import open_atomic
-from driftgauge.errors import InputError
+from driftgauge.core.atomic import open_atomic
+from driftgauge.core.errors import InputError
+from driftgauge.core.report import Report
+from driftgauge.core.result import Check, Histogram
 from driftgauge.outputs import verdict, words
-from driftgauge.outputs.columns import ranked_features, shown_bins
-from driftgauge.report import Report
-from driftgauge.result import Check, Histogram
+from driftgauge.outputs.features import ranked_features, shown_bins
 
 # The features that may fill the room which the score and performance leave.
 SPARE_FEATURES = 4

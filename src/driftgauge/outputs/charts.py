@@ -7,7 +7,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from driftgauge.arrays import Array
+from driftgauge.core.arrays import Array
 from driftgauge.outputs import palette, words
 
 Row = dict[str, Any]

@@ -9,10 +9,10 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from driftgauge.arrays import Array
+from driftgauge.core.arrays import Array
+from driftgauge.core.result import HIGHER_IS_BETTER
 from driftgauge.outputs import palette, words
 from driftgauge.outputs.charts import Row, label, legend, numbers, psi_axis
-from driftgauge.result import HIGHER_IS_BETTER
 
 MOST_POINTS = 600
 MOST_MARKERS = 40

@@ -12,11 +12,11 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.text import Annotation
 from matplotlib.transforms import ScaledTranslation
 
+from driftgauge.core.result import SEVERITY
+from driftgauge.core.wording import percent, plural
 from driftgauge.outputs import canvas, charts, curves, palette, words
 from driftgauge.outputs.chart_data import ChartData
 from driftgauge.outputs.charts import Row
-from driftgauge.result import SEVERITY
-from driftgauge.wording import percent, plural
 
 PANELS = 4
 MOST_BARS = 12

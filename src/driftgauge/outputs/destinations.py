@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from driftgauge.errors import InputError
-from driftgauge.options import Options, flag
-from driftgauge.record.address import store_file
-from driftgauge.sources.locations import would_read
+from driftgauge.core.address import store_file
+from driftgauge.core.errors import InputError
+from driftgauge.core.options import Options, flag
+from driftgauge.io.locations import would_read
 
 STANDARD_OUTPUT = "-"
 PICTURES = (".png", ".svg", ".pdf")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from driftgauge.core.result import HIGHER_IS_BETTER, Stamp
 from driftgauge.outputs import words
-from driftgauge.result import HIGHER_IS_BETTER, Stamp
 
 MOST_COLUMNS = 40
 MOST_DATES = 7

@@ -14,18 +14,18 @@ import polars as pl
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from driftgauge import wording
-from driftgauge.explain.separation import Adversarial
+from driftgauge.core import wording
+from driftgauge.core.report import Report
+from driftgauge.core.result import SEVERITY
+from driftgauge.core.separation import Adversarial
+from driftgauge.core.version import __version__
 from driftgauge.outputs import alerts, briefs, palette, sections, verdict, words
 from driftgauge.outputs.chart_data import ChartData
-from driftgauge.outputs.columns import ranked_features
+from driftgauge.outputs.features import ranked_features
 from driftgauge.outputs.grid import FEED, TREND_HEIGHT, Grid
-from driftgauge.report import Report
-from driftgauge.result import SEVERITY
-from driftgauge.version import __version__
 
 if TYPE_CHECKING:
-    from driftgauge.record.history import History
+    from driftgauge.store.history import History
 
 MOST_FLAGGED = 30
 MOST_QUIET = 8

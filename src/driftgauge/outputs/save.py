@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from driftgauge.atomic import open_atomic
-from driftgauge.options import Options
+from driftgauge.core.atomic import open_atomic
+from driftgauge.core.options import Options
+from driftgauge.core.report import Report
 from driftgauge.outputs.destinations import PICTURES, ROW_FILES, STANDARD_OUTPUT, suffix_of
-from driftgauge.report import Report
 
 if TYPE_CHECKING:
-    from driftgauge.explain.separation import Adversarial
-    from driftgauge.record.history import History
+    from driftgauge.core.separation import Adversarial
+    from driftgauge.store.history import History
 
     Result = Report | Adversarial | History
 

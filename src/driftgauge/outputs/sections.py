@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from driftgauge.options import flag
+from driftgauge.core.options import flag
+from driftgauge.core.report import Report
+from driftgauge.core.result import SEVERITY, Check, Status
 from driftgauge.outputs import verdict, words
-from driftgauge.outputs.columns import Bin, ranked_features, shown_bins
+from driftgauge.outputs.features import Bin, ranked_features, shown_bins
 from driftgauge.outputs.grid import Grid, Key, Trend
-from driftgauge.report import Report
-from driftgauge.result import SEVERITY, Check, Status
 
 MOST_FEATURES = 1000
 MOST_HEAT_FEATURES = 30

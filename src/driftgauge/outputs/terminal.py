@@ -9,13 +9,13 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from driftgauge.explain.separation import Adversarial
+from driftgauge.core.report import Report
+from driftgauge.core.result import Check
+from driftgauge.core.separation import Adversarial
 from driftgauge.outputs import alerts, briefs, verdict, words
-from driftgauge.report import Report
-from driftgauge.result import Check
 
 if TYPE_CHECKING:
-    from driftgauge.record.history import History
+    from driftgauge.store.history import History
 
 MOST_FLAGGED = 25
 MOST_QUIET = 8

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from driftgauge.core.report import Report
+from driftgauge.core.result import HIGHER_IS_BETTER, SEVERITY, Check, Finding, Status, worst
+from driftgauge.core.wording import plural
 from driftgauge.outputs import words
-from driftgauge.report import Report
-from driftgauge.result import HIGHER_IS_BETTER, SEVERITY, Check, Finding, Status, worst
-from driftgauge.wording import plural
 
 ACTIONS: dict[Status, str] = {
     "OK": "No action needed",

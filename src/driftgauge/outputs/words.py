@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from driftgauge.result import Cause, Check, Finding, Onset, Stamp, Window
-from driftgauge.wording import percent, plural
+from driftgauge.core.result import Cause, Check, Finding, Onset, Stamp, Window
+from driftgauge.core.wording import percent, plural
 
 NOTHING = "-"
 LONGEST_NAME = 100

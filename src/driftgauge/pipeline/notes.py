@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from driftgauge.baseline.noise import FEWEST_PERIODS
-from driftgauge.baseline.snapshot import Snapshot
-from driftgauge.judge.columns import EMPTY
+from driftgauge.checks.drift import EMPTY
+from driftgauge.core.result import Check
+from driftgauge.core.wording import plural, quoted
+from driftgauge.pipeline.snapshot import Snapshot
 from driftgauge.pipeline.study import Study
-from driftgauge.result import Check
-from driftgauge.wording import plural, quoted
+from driftgauge.profile.noise import FEWEST_PERIODS
 
 MOST_NAMES = 20
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from driftgauge.baseline.column import ColumnBaseline
-from driftgauge.result import Density, Histogram
-from driftgauge.stats.binned import psi_terms
-from driftgauge.summary.bins import LevelBins
-from driftgauge.summary.columns import ColumnSummary
-from driftgauge.summary.numbers import Numbers
+from driftgauge.core.result import Density, Histogram
+from driftgauge.metrics.binned import psi_terms
+from driftgauge.profile.bins import LevelBins
+from driftgauge.profile.column_baseline import ColumnBaseline
+from driftgauge.profile.numbers import Numbers
+from driftgauge.profile.summary import ColumnSummary
 
 DENSITY_BINS = 40
 WITHHELD = "(rare or personal)"

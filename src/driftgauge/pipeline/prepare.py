@@ -5,23 +5,23 @@ from typing import Any
 
 from msgspec import structs
 
-from driftgauge.baseline.reference import RowsReference
-from driftgauge.baseline.snapshot import Snapshot, is_snapshot, load_snapshot
-from driftgauge.errors import InputError, UnreadableError
-from driftgauge.options import Options
+from driftgauge.contrib.ml4t import is_case_study, read_case_study
+from driftgauge.core.errors import InputError, UnreadableError
+from driftgauge.core.options import Options
+from driftgauge.core.result import Finding
+from driftgauge.core.settings import resolve
+from driftgauge.core.spans import parse_time_span
+from driftgauge.io.names import bind
 from driftgauge.pipeline.schedule import Schedule, schedule
+from driftgauge.pipeline.snapshot import Snapshot, is_snapshot, load_snapshot
 from driftgauge.pipeline.study import Study
-from driftgauge.result import Finding
-from driftgauge.settings import resolve
-from driftgauge.sources.axis import Axis
-from driftgauge.sources.case_study import is_case_study, read_case_study
-from driftgauge.sources.late import LateOutcomes
-from driftgauge.sources.layout import Layout, infer_layout
-from driftgauge.sources.names import bind
-from driftgauge.sources.opening import Source, is_spark
-from driftgauge.sources.spans import parse_time_span
-from driftgauge.sources.table import Table
-from driftgauge.sources.windows import reference_span
+from driftgauge.profile.reference import RowsReference
+from driftgauge.table.axis import Axis
+from driftgauge.table.late_outcomes import LateOutcomes
+from driftgauge.table.layout import Layout, infer_layout
+from driftgauge.table.memory import Table
+from driftgauge.table.source import Source, is_spark
+from driftgauge.table.windows import reference_span
 
 
 def prepare_compare(reference: Any, current: Any, given: Mapping[str, Any]) -> Study:

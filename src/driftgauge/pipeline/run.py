@@ -6,20 +6,20 @@ from hashlib import sha256
 
 from msgspec import structs
 
-from driftgauge.explain.diagnose import diagnose
-from driftgauge.explain.joint import joint_check
-from driftgauge.explain.sides import Sides
-from driftgauge.feed.table import check_key_columns, check_keys, check_size
-from driftgauge.pipeline.columns import examine_columns, tracks_of
+from driftgauge.checks.feed.table_rules import check_key_columns, check_keys, check_size
+from driftgauge.checks.joint import joint_check
+from driftgauge.core.report import Report
+from driftgauge.core.result import SEVERITY, Check, Diagnosis, Finding
+from driftgauge.diagnose.diagnosis import diagnose
+from driftgauge.pipeline.column_batches import examine_columns, tracks_of
+from driftgauge.pipeline.column_run import Examined
 from driftgauge.pipeline.notes import notes_of
-from driftgauge.pipeline.performance import Performed, examine_performance
+from driftgauge.pipeline.performance_run import Performed, examine_performance
 from driftgauge.pipeline.segments import examine_segments
 from driftgauge.pipeline.study import Study
 from driftgauge.pipeline.timeline import build_timeline
-from driftgauge.pipeline.track import Examined
-from driftgauge.report import Report
-from driftgauge.result import SEVERITY, Check, Diagnosis, Finding
-from driftgauge.summary.keys import keys_job
+from driftgauge.profile.keys import keys_job
+from driftgauge.profile.sides import Sides
 
 
 def run(study: Study) -> Report:

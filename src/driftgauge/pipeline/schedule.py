@@ -3,13 +3,13 @@
 from functools import partial
 from typing import NamedTuple
 
-from driftgauge.feed.outcomes import ARRIVED
-from driftgauge.options import Options
-from driftgauge.sources.layout import Layout
-from driftgauge.sources.table import Job, Table
-from driftgauge.sources.windows import live_windows
-from driftgauge.stats.runs import final_run
-from driftgauge.summary.arrivals import count_arrivals
+from driftgauge.checks.feed.outcomes import ARRIVED
+from driftgauge.core.options import Options
+from driftgauge.profile.arrivals import count_arrivals
+from driftgauge.profile.runs import final_run
+from driftgauge.table.layout import Layout
+from driftgauge.table.memory import Job, Table
+from driftgauge.table.windows import live_windows
 
 # Outcomes shape the windows once they cover this part of the live data, or of one window.
 WORTHWHILE = 1 / 3

@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from driftgauge import limits, privacy
-from driftgauge.baseline.reference import RowsReference
-from driftgauge.judge import budget
-from driftgauge.pipeline.columns import examine_columns, tracks_of
-from driftgauge.pipeline.performance import examine_performance
+from driftgauge.checks import budget
+from driftgauge.core import limits, privacy
+from driftgauge.core.progress import track
+from driftgauge.core.result import Check
+from driftgauge.core.wording import plural
+from driftgauge.io.cells import Column, read_levels
+from driftgauge.io.inference import kind_of
+from driftgauge.pipeline.column_batches import examine_columns, tracks_of
+from driftgauge.pipeline.performance_run import examine_performance
 from driftgauge.pipeline.study import Study
-from driftgauge.progress import track
-from driftgauge.result import Check
-from driftgauge.sources.cells import Column, read_levels
-from driftgauge.sources.kinds import kind_of
-from driftgauge.sources.table import MemoryTable
-from driftgauge.wording import plural
+from driftgauge.profile.reference import RowsReference
+from driftgauge.table.memory import MemoryTable
 
 MISSING = "(missing)"
 

@@ -7,13 +7,13 @@ from typing import TypeVar
 import numpy as np
 from msgspec import Struct, structs
 
-from driftgauge.arrays import Array
-from driftgauge.baseline.reference import Reference, RowsReference
-from driftgauge.judge import budget
-from driftgauge.options import Options
-from driftgauge.result import Finding, Label
-from driftgauge.sources.layout import Layout
-from driftgauge.sources.table import Table
+from driftgauge.checks import budget
+from driftgauge.core.arrays import Array
+from driftgauge.core.options import Options
+from driftgauge.core.result import Finding, Label
+from driftgauge.profile.reference import Reference, RowsReference
+from driftgauge.table.layout import Layout
+from driftgauge.table.memory import Table
 
 PerPeriod = TypeVar("PerPeriod", bound=Struct)
 

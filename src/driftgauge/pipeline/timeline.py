@@ -5,9 +5,9 @@ from operator import attrgetter
 
 import polars as pl
 
+from driftgauge.core.report import CHECK_SCHEMA
+from driftgauge.core.result import Check, Finding
 from driftgauge.pipeline.study import Study
-from driftgauge.report import CHECK_SCHEMA
-from driftgauge.result import Check, Finding
 
 FIELDS = ("subject", "role", "metric", "baseline", "value", "watch", "alert", "p_value")
 FIELDS += ("status", "fixed_status")  # type: ignore[assignment]

@@ -1,1 +1,0 @@
-"""What is ordinary in the reference. Saved, it is the snapshot."""

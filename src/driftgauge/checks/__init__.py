@@ -1,0 +1,1 @@
+"""Feed rules, bounds, statuses and onsets."""

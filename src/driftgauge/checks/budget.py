@@ -1,0 +1,22 @@
+"""How a run's chance of a false alarm is shared among its rows."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from driftgauge.core.arrays import Array
+
+# With nothing wrong: the chance that a run reaches WATCH, and that it reaches ALERT.
+RUN_RISK = np.array([0.16, 0.05])
+SHARES = {"features": 0.5, "score": 0.08, "performance": 0.3, "joint": 0.04, "segments": 0.08}
+# Within a column, and within performance.
+METRIC_SHARES = {"psi": 0.74, "level": 0.2, "missing_rate": 0.03, "out_of_range": 0.03}
+PERFORMANCE_SHARES = {"main": 0.75, "rest": 0.2, "level": 0.05}
+
+
+def risk(family: str, members: int = 1, among: Collection[str] = SHARES) -> Array:
+    """The WATCH and ALERT risks of one member of a family, by Bonferroni's split.
+
+    The families that a run has, `among`, take over the shares of those that it lacks.
+    """
+    return RUN_RISK * SHARES[family] / sum(SHARES[name] for name in among) / max(members, 1)

@@ -1,0 +1,138 @@
+"""When a change began, and whether it was a step, a gradual drift or a spike."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from driftgauge.core.arrays import Array
+from driftgauge.core.result import Label, Onset
+
+COVERAGE = 0.9
+# Longer series are averaged down to this many points.
+MOST_POINTS = 2_048
+SHORTEST_RAMP = 8
+MOST_PERSISTENCE = 0.98
+# A recent change outranks an older one with these log odds, and this share of the whole rise.
+RECENT_EVIDENCE = 12
+RECENT_SHARE = 0.4
+
+Shape = Literal["step", "gradual", "spike"]
+_PRIOR: dict[Shape, float] = {"step": 0.6, "gradual": 0.2, "spike": 0.2}
+
+
+class _Change(NamedTuple):
+    """The likeliest change in a series, by place in it."""
+
+    at: int
+    earliest: int
+    latest: int
+    shape: Shape
+    until: int | None
+    size: float
+    evidence: float  # the log of its odds against no change
+
+
+def find_onset(totals: Array, weights: Array, window: int, label: Label) -> Onset | None:
+    """Locate a rise from zero in the series `totals / weights` that touches its last `window`."""
+    stride = -(-len(totals) // MOST_POINTS)
+    groups = np.arange(0, len(totals), stride)
+    totals, weights = np.add.reduceat(totals, groups), np.add.reduceat(weights, groups)
+    seen = weights > 0
+    periods = groups[seen]
+    if not seen.any():
+        return None
+    # A thin period is shrunk towards its neighbours, so that one odd row makes no step.
+    series = totals[seen] / weights[seen]
+    thin = weights[seen] < np.median(weights[seen]) / 4
+    series[thin] = np.interp(periods[thin], periods[~thin], series[~thin])
+    first_in_window = int(np.searchsorted(periods, groups[-1] + 1 - window))
+
+    change = _likeliest(series, first_in_window)
+    # A season may have moved the series long before. A sharp, recent rise on top of it is the news.
+    start = max(2 * first_in_window - len(series), 0)
+    if change.at < (first_in_window + start) / 2 or change.shape != "step":
+        before = series[start:first_in_window]
+        if len(before) >= SHORTEST_RAMP:
+            recent = _likeliest(series[start:] - np.median(before), len(before))
+            large = recent.size >= RECENT_SHARE * (np.median(before) + recent.size)
+            if recent.evidence >= RECENT_EVIDENCE and large and recent.shape != "gradual":
+                change, periods = recent, periods[start:]
+    at, earliest, latest = (label(periods[place]) for place in change[:3])
+    until = None if change.until is None else label(periods[change.until])
+    return Onset(at, earliest, latest, change.shape, until)
+
+
+def _likeliest(series: Array, first_in_window: int) -> _Change:
+    """Fit every shape at every start, by least squares with AR(1) errors.
+
+    The interval is the middle of the posterior of the start, over all the shapes.
+    """
+    unit = np.abs(series).max() or 1
+    series = series / unit
+    shapes, durations, templates = _templates(len(series))
+    ends = np.arange(len(series)) + durations[:, None]
+    is_spike = (shapes == "spike")[:, None]
+    # A spike has passed once two quiet periods follow it.
+    allowed = ~is_spike | ((ends > first_in_window) & (ends < len(series) - 1))
+    # A drift needs time to show that it is no step.
+    allowed &= (shapes != "gradual")[:, None] | (np.arange(len(series), 0, -1) >= SHORTEST_RAMP)
+    prior = np.array([_PRIOR[shape] / (shapes == shape).sum() for shape in shapes])
+
+    persistence = 0.0
+    for _ in range(2):
+        size, explained, norm = _fit(series, templates, persistence)
+        explained = np.where(allowed & (size > 0), explained, 0)
+        best, start = np.unravel_index(explained.argmax(), explained.shape)
+        left = series.copy()
+        left[start:] -= size[best, start] * templates[best, : len(series) - start]
+        fitted_with, persistence = persistence, _persistence(left)
+    variance = max(float(np.mean(_whiten(left, fitted_with) ** 2)), 1e-9)
+    evidence = explained / (2 * variance) - np.log1p(norm / variance) / 2 + np.log(prior)[:, None]
+    posterior = np.where(allowed, np.exp(np.minimum(evidence - evidence[allowed].max(), 0)), 0)
+
+    shape = max(_PRIOR, key=lambda name: posterior[shapes == name].sum())
+    of_shape = np.where((shapes == shape)[:, None], posterior, 0)
+    at = int(of_shape.sum(axis=0).argmax())
+    cumulative = np.cumsum(posterior.sum(axis=0)) / posterior.sum()
+    low, high = np.searchsorted(cumulative, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
+    best = of_shape[:, at].argmax()
+    until = at + int(durations[best]) - 1 if shape == "spike" else None
+    figures = float(size[best, at] * unit), float(evidence[best, at])
+    return _Change(at, min(low, at), max(high, at), shape, until, *figures)
+
+
+def _templates(length: int) -> tuple[Array, Array, Array]:
+    """The shapes, their durations, and each one's course from its start."""
+    ramps = SHORTEST_RAMP * 2 ** np.arange(max(0, np.log2(length / SHORTEST_RAMP) + 1))
+    spikes = np.unique(np.geomspace(1, length, 48).astype(int))
+    age = np.arange(1, length + 1)
+    templates = np.vstack(
+        [np.ones(length), np.minimum(age / ramps[:, None], 1), age <= spikes[:, None]]
+    )
+    shapes = np.array(["step", *["gradual"] * len(ramps), *["spike"] * len(spikes)])
+    return shapes, np.concatenate([[length], ramps, spikes]).astype(int), templates
+
+
+def _fit(series: Array, templates: Array, persistence: float) -> tuple[Array, Array, Array]:
+    """For each template and start: its size, the squares that it explains, and its own norm."""
+    length = len(series)
+    white, shapes = _whiten(series, persistence), _whiten(templates, persistence)
+    # Nothing precedes the first period, so its whole deviation is noise of the stationary size.
+    first = 1 - persistence**2
+    padded = 1 << (2 * length - 1).bit_length()
+    spectrum = np.fft.rfft(white, padded) * np.fft.rfft(shapes, padded).conj()
+    product = np.fft.irfft(spectrum, padded)[:, :length]
+    norm = np.cumsum(shapes**2, axis=1)[:, ::-1].copy()
+    product[:, 0] -= (1 - first) * white[0] * shapes[:, 0]
+    norm[:, 0] -= (1 - first) * shapes[:, 0] ** 2
+    return product / norm, product**2 / norm, norm
+
+
+def _whiten(series: Array, persistence: float) -> Array:
+    white = series.astype(float)
+    white[..., 1:] -= persistence * series[..., :-1]
+    return white
+
+
+def _persistence(left: Array) -> float:
+    return float(np.clip(left[1:] @ left[:-1] / (left @ left + 1e-12), 0, MOST_PERSISTENCE))

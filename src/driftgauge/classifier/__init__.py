@@ -1,0 +1,1 @@
+"""Adversarial validation: a classifier that tells two tables apart, and its weights."""

@@ -1,0 +1,89 @@
+"""From a classifier's log-odds to weights that make the training rows like the test rows."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from driftgauge.classifier.folds import Folds
+from driftgauge.classifier.logistic import fit_logistic
+from driftgauge.core.arrays import Array
+from driftgauge.core.wording import percent
+from driftgauge.profile.ranks import normal_scores
+from driftgauge.profile.variables import Variable, balanced
+
+CALIBRATION_ROWS = 10_000
+# Plain terms join the calibration when their gap is this many standard errors; at most so many.
+CLEAR_GAP, MOST_TERMS, MOST_LEVELS = 3.3, 30, 12
+# Keeps rows in the classifier's order where the calibration finds nothing in it.
+SMALLEST_SLOPE = 1e-3
+# No row weighs more than this many average rows, nor more than the root of their number.
+HEAVIEST = 50.0
+# Overlap is poor under this effective share of the rows, or past this share of unmatched test rows.
+SMALLEST_EFFECTIVE_SHARE, MOST_UNMATCHED = 0.1, 0.2
+
+
+class Weights(NamedTuple):
+    """The training rows' weights, with a mean of 1, and how far they can be trusted."""
+
+    values: Array
+    effective_size: float
+    clipped_share: float
+    warning: str | None
+
+
+def calibrate(odds: Array, features: Sequence[Variable], folds: Folds) -> Array:
+    """Log-odds for tables of equal size, on the right scale.
+
+    Boosted log-odds are shrunk and noisy, and weights made of them close only part of a gap. So
+    they are refitted by a logistic regression, beside plain terms of the features that moved.
+    """
+    rows = balanced(folds.later, CALIBRATION_ROWS)
+    few = folds.at(rows)
+    side = few.later - few.later.mean()
+    gaps = []
+    for feature in features:
+        for number, term in enumerate(_terms(feature.at(rows), feature.values[rows])):
+            influence = side * (term - term.mean())
+            gap = abs(influence.sum()) / (few.error(influence - influence.mean()) + 1e-9)
+            if gap > CLEAR_GAP:
+                gaps.append((gap, feature, number))
+    columns = [np.ones(len(odds)), odds]
+    for _, feature, number in sorted(gaps, key=lambda entry: -entry[0])[:MOST_TERMS]:
+        terms = enumerate(_terms(feature, feature.values[rows]))
+        columns.append(next(term for place, term in terms if place == number))
+    design = np.array(columns).T
+    penalty = np.append(1e-6, np.ones(len(columns) - 1))
+    coefficients = fit_logistic(design[rows], few.later, penalty).coefficients
+    if coefficients[1] < 0:
+        penalty[1] = 1e12
+        coefficients = fit_logistic(design[rows], few.later, penalty).coefficients
+    coefficients[1] = max(coefficients[1], SMALLEST_SLOPE)
+    return np.asarray(design @ coefficients - np.log(few.later.sum() / (~few.later).sum()))
+
+
+def weigh(odds: Array, later: Array) -> Weights:
+    """Clip the training rows' odds, and scale them to a mean of 1."""
+    cap = min(HEAVIEST, np.sqrt((~later).sum()))
+    ratio = np.exp(np.clip(odds[~later], -30, np.log(cap)))
+    weights = ratio / ratio.mean()
+    effective = float(len(weights) ** 2 / (weights**2).sum())
+    beyond = odds > np.log(cap)
+    unmatched, warning = beyond[later].mean(), None
+    if unmatched > MOST_UNMATCHED:
+        warning = f"{percent(unmatched)} of the test rows have almost no training rows like them"
+    elif effective < SMALLEST_EFFECTIVE_SHARE * len(weights):
+        warning = f"the weights leave an effective {effective:,.0f} of {len(weights):,} rows"
+    return Weights(weights, effective, float(beyond[~later].mean()), warning)
+
+
+def _terms(feature: Variable, like: Array) -> Iterator[Array]:
+    """The log-odds of a normal feature whose mean or spread moved are linear in these."""
+    if feature.levels is None:
+        scores = normal_scores(feature.values, like)
+        yield scores
+        yield scores**2
+    for code in range(min(len(feature.levels or ()), MOST_LEVELS)):
+        yield feature.values == code
+    if np.isnan(like).any():
+        yield np.isnan(feature.values)

@@ -1,0 +1,1 @@
+"""Readers for the folders of other projects."""

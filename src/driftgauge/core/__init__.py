@@ -1,0 +1,1 @@
+"""What every layer shares: options, results, errors and wording."""

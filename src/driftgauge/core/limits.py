@@ -1,0 +1,17 @@
+"""Sizes past which a run is refused, each well above real use."""
+
+from driftgauge.core.errors import InputError
+
+COLUMNS = 10_000
+LEVELS = 1_000_000
+PERIODS = 1_000_000
+WINDOWS = 5_000
+SEGMENTS = 100
+CONFIG_BYTES = 1_000_000
+SNAPSHOT_BYTES = 256_000_000
+
+
+def enforce(count: int, limit: int, what: str, fix: str) -> None:
+    """Refuse `count` of `what` past `limit`, and say how to get under it."""
+    if count > limit:
+        raise InputError(f"Too many {what}: {count:,}, and the limit is {limit:,}. {fix}")

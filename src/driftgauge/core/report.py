@@ -1,0 +1,141 @@
+"""The result of `compare` and `monitor`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from driftgauge.core.options import Task
+from driftgauge.core.result import (
+    FORMAT,
+    SEVERITY,
+    Check,
+    Density,
+    Diagnosis,
+    Finding,
+    Histogram,
+    Status,
+    Window,
+    worst,
+)
+from driftgauge.core.version import __version__
+from driftgauge.outputs.presentable import Presentable
+
+_FEED = dict.fromkeys(Finding.__struct_fields__, pl.String)
+_TEXT = ("subject", "role", "metric", "segment", "status", "fixed_status", "reason")
+CHECK_SCHEMA: dict[str, Any] = {
+    name: pl.String if name in _TEXT else pl.Float64 for name in Check.__struct_fields__
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Report(Presentable):
+    """What a run found: `status`, `feed`, `checks`, `timeline` and `diagnosis`."""
+
+    command: str
+    policy: str
+    diagnosis: Diagnosis
+    task: Task | None = None
+    # How stamps were bucketed, such as "1d"; None if each is a period, or there is no time.
+    period: str | None = None
+    # "reference" and "current"; in `monitor` also "launch". With outcomes, "performance" is the
+    # window on which they were judged.
+    windows: Mapping[str, Window] = field(default_factory=dict)
+    # The window that the score and performance are held against: "launch" or "reference".
+    baseline: str = "reference"
+    findings: Sequence[Finding] = ()
+    rows: Sequence[Check] = ()
+    # start, end, rows, subject, role, metric, baseline, value, watch, alert, p_value, status,
+    # fixed_status: every window, oldest first. Feed faults have the role "feed", with the
+    # problem as their metric.
+    timeline: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # period, metric, value, rolling: performance in each live period, and over a window to it.
+    curves: pl.DataFrame = field(default_factory=pl.DataFrame)
+    histograms: Sequence[Histogram] = ()
+    score_density: Density | None = None
+    notes: Sequence[str] = ()
+    # The options that reproduce the run, where they differ from the defaults.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    # Facts about the input, such as a case study's label.
+    source: Mapping[str, str] = field(default_factory=dict)
+    # A digest of the current window's figures: the same input gives the same one.
+    fingerprint: str | None = None
+    # The same of the reference, alike for a table and its snapshot.
+    reference_fingerprint: str | None = None
+    # Notifications that could not be delivered, each with the reason.
+    undelivered: Sequence[str] = ()
+
+    @cached_property
+    def status(self) -> Status:
+        """The worst row, where drift outside the key features is WATCH at most."""
+        return worst([*(finding.status for finding in self.findings), *map(self.weigh, self.rows)])
+
+    def weigh(self, check: Check) -> Status | None:
+        """What a row counts for in the run's status."""
+        keys = self.options.get("key")
+        minor = keys and check.role == "feature" and check.subject not in keys
+        return "WATCH" if minor and check.status == "ALERT" else check.status
+
+    @cached_property
+    def flagged(self) -> list[Check]:
+        """The rows that are WATCH, UNKNOWN or worse, worst first."""
+        rows = [check for check in self.rows if SEVERITY[check.status]]
+        return sorted(rows, key=lambda check: (-SEVERITY[self.weigh(check)], -_excess(check)))
+
+    @cached_property
+    def feed(self) -> pl.DataFrame:
+        """One row for each fault in the feed."""
+        return pl.DataFrame(msgspec.to_builtins(list(self.findings)), schema=_FEED)
+
+    @cached_property
+    def checks(self) -> pl.DataFrame:
+        """One row for each subject, metric and segment."""
+        numbered = any(check.onset and isinstance(check.onset.at, int) for check in self.rows)
+        stamp = pl.Int64 if numbered else pl.String
+        onset = pl.Struct(
+            {"at": stamp, "earliest": stamp, "latest": stamp, "shape": pl.String, "until": stamp}
+        )
+        return pl.DataFrame(msgspec.to_builtins(list(self.rows)), CHECK_SCHEMA | {"onset": onset})
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as strict JSON data: null with a reason, never NaN."""
+        document = {
+            "format": FORMAT,
+            "version": __version__,
+            "command": self.command,
+            "status": self.status,
+            "policy": self.policy,
+            "task": self.task,
+            "period": self.period,
+            "baseline": self.baseline,
+            "windows": self.windows,
+            "feed": self.findings,
+            "checks": self.rows,
+            "diagnosis": self.diagnosis,
+            "notes": self.notes,
+            "source": self.source,
+            "options": self.options,
+            "undelivered": self.undelivered,
+            "histograms": self.histograms,
+            "score_density": self.score_density,
+            "timeline": self.timeline.to_dicts(),
+            "curves": self.curves.to_dicts(),
+        }
+        data: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(document))
+        return data
+
+    def __repr__(self) -> str:
+        return (
+            f"<Report {self.status}: {self.diagnosis.cause}, {len(self.findings)} feed findings, "
+            f"{len(self.flagged)} flagged rows>"
+        )
+
+
+def _excess(check: Check) -> float:
+    """How far a row is from its baseline, in units of the way to its watch bound."""
+    if check.value is None or check.watch is None or check.baseline in (None, check.watch):
+        return 0.0
+    return (check.value - (check.baseline or 0.0)) / (check.watch - (check.baseline or 0.0))

@@ -1,0 +1,46 @@
+"""Numbers and names as they are written in messages."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+
+from driftgauge.core import privacy
+
+LONGEST_QUOTE = 40
+
+
+def number(value: float) -> str:
+    """Three significant digits, and whole numbers in full up to a billion."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def percent(value: float) -> str:
+    """A share as a percentage, with two significant digits."""
+    return f"{value:.0%}" if value >= 0.0995 else "0%" if value < 1e-9 else f"{100 * value:.2g}%"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float) -> str:
+    """One of a column's numbers in full, unless it is long enough to be personal."""
+    text = f"{value:.10g}"
+    return f"{value:.{privacy.KEPT_DIGITS}g}" if privacy.is_personal(text) else text
+
+
+def quoted(texts: Iterable[str], most: int = 3, places: Mapping[str, int] | None = None) -> str:
+    """The first few texts in quotes, or the shapes of those that may not be shown.
+
+    Give cells as a mapping to the rows that hold each. `places` has their first rows, from 0.
+    """
+
+    def quote(text: str) -> str:
+        if privacy.may_show(
+            text, texts[text] if isinstance(texts, Mapping) else privacy.FEWEST_ROWS
+        ):
+            return repr(text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}…")
+        where = f" in row {places[text] + 1}" if places and text in places else ""
+        return f"a cell shaped {privacy.shape(text)!r}{where}"
+
+    first = list(islice(texts, most + 1))
+    return ", ".join(map(quote, first[:most])) + (" and more" if len(first) > most else "")

@@ -1,0 +1,1 @@
+"""The cause of a change, and estimates without outcomes."""

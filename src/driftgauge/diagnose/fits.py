@@ -1,0 +1,171 @@
+"""The questions that a run's rows cannot answer. Each is worked out only if it is asked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from driftgauge.classifier.artefacts import find_artefacts, is_flag
+from driftgauge.classifier.folds import Folds, groups_of
+from driftgauge.core.result import Estimate
+from driftgauge.diagnose.drivers import ScoreMove, explain_score
+from driftgauge.diagnose.estimates import estimate
+from driftgauge.diagnose.flags import Flags
+from driftgauge.diagnose.mixture import Mixture, fit_mixture
+from driftgauge.diagnose.relation import Relation, relate
+from driftgauge.io.cells import Column, read_levels
+from driftgauge.profile.ranks import midranks
+from driftgauge.profile.sample import Sample, draw, present
+from driftgauge.profile.sides import Sides
+from driftgauge.profile.variables import Variable
+from driftgauge.table.layout import Layout
+from driftgauge.table.memory import Block
+
+# Each side is sampled down to about this many cells, within these numbers of rows.
+CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 600_000, 3_000, 15_000
+# Nothing is fitted to a side with fewer rows.
+FEWEST_ROWS = 30
+# A feature that nearly separates the sides has a PSI well above this.
+SUSPECT_PSI, ARTEFACT_FOLDS = 1.0, 5
+# A feature runs with time if its mean follows the periods this closely, in each window.
+CLOCK_CORRELATION, FEWEST_CLOCK_PERIODS = 0.95, 3
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """The fits behind one diagnosis."""
+
+    flags: Flags
+    layout: Layout
+    sides: Sides
+
+    @property
+    def settled(self) -> bool:
+        """Nothing is flagged by rows that know the history, as a test of two windows does not."""
+        return self.flags.quiet and self.flags.timed
+
+    @cached_property
+    def artefacts(self) -> dict[str, float]:
+        """The flagged features that separate the sides almost alone, with their AUC."""
+        names = {
+            name for name in self.flags.features if self.flags.value(name, "psi") > SUSPECT_PSI
+        }
+        suspects = [column for column in self.layout.features if column.name in names]
+        sample = self._draw(self.sides.reference, self.sides.current, suspects, [], [])
+        if sample is None:
+            return {}
+        folds = Folds.deal(sample.later, [np.arange(len(sample.later))], ARTEFACT_FOLDS)
+        candidates = sample.variables.values()
+        if sample.period is None:
+            return find_artefacts(candidates, folds)
+        # July's temperature separates July from January, and is no artefact.
+        return find_artefacts(
+            [one for one in candidates if is_flag(one) or _ticks(one, sample)], folds
+        )
+
+    @cached_property
+    def judged(self) -> Block | None:
+        """The latest window with outcomes, if the baseline has them too."""
+        # With no score there is no performance to judge, but the outcomes may still be there.
+        block = self.sides.judged if self.layout.model else self.sides.current
+        if block is None or not self._outcome or block is self.sides.baseline:
+            return None
+        counts = (present(side, self._outcome[0]).sum() for side in (self.sides.baseline, block))
+        return block if min(counts) >= FEWEST_ROWS else None
+
+    @cached_property
+    def relation(self) -> Relation | None:
+        if self.judged is None:
+            return None
+        needs = [*self._outcome, *self._score]
+        blocks = self.sides.baseline, self.judged
+        sample = self._draw(*blocks, [*self._features, *needs], needs, needs)
+        return relate(sample, self.layout, self._outcome[0].name) if sample else None
+
+    @cached_property
+    def mixture(self) -> Mixture | None:
+        if not self._awaits_outcomes or self._outcome[0].numeric or not self._unlabelled:
+            return None
+        return fit_mixture(self._unlabelled, self._outcome[0].name)
+
+    @cached_property
+    def score_move(self) -> ScoreMove | None:
+        if not (self._score and self._features):
+            return None
+        blocks, score = (self.sides.baseline, self.sides.current), self._score
+        sample = self._draw(*blocks, [*self._features, *score], score, score)
+        return explain_score(sample, score[0].name, self._names) if sample else None
+
+    def estimates(self, mixture: Mixture | None) -> tuple[Estimate, ...]:
+        """The current figures of a binary model that awaits its outcomes."""
+        model = self.layout.model
+        if not (model and model.task == "binary" and self._awaits_outcomes and self._unlabelled):
+            return ()
+        rows = self.flags.find("performance", "model")
+        exact = {name: row.baseline for name, row in rows.items() if row.baseline is not None}
+        exact["class_rate"] = self.class_rates(self.sides.baseline).get(model.positive or "", 0)
+        features = self._names if self.flags.inputs_moved else []
+        threshold = self.sides.current.options.threshold
+        return estimate(self._unlabelled, model, threshold, features, mixture, exact)
+
+    def class_rates(self, block: Block) -> dict[str, float]:
+        """Each class's share of all the outcomes that a block has."""
+        outcome = self._outcome[0]
+        codes, levels = read_levels(block.series(outcome.name), outcome, block.options)
+        counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+        return dict(zip(levels, (counts / max(counts.sum(), 1)).tolist(), strict=True))
+
+    @property
+    def _awaits_outcomes(self) -> bool:
+        return bool(self._outcome) and self.judged is not self.sides.current
+
+    @cached_property
+    def _unlabelled(self) -> Sample | None:
+        needs = [*self._outcome, *self._score]
+        blocks = self.sides.baseline, self.sides.current
+        return self._draw(*blocks, [*self._features, *needs], needs, self._score)
+
+    @cached_property
+    def _features(self) -> list[Column]:
+        """Artefacts are left out: with them no row of one side is like any of the other."""
+        return [column for column in self.layout.features if column.name not in self.artefacts]
+
+    @property
+    def _names(self) -> list[str]:
+        return sorted(column.name for column in self._features)
+
+    @property
+    def _outcome(self) -> list[Column]:
+        return [column for column in self.layout.columns if column.role == "outcome"]
+
+    @property
+    def _score(self) -> list[Column]:
+        return [column for column in self.layout.columns if column.role == "score"]
+
+    def _draw(
+        self,
+        earlier: Block,
+        later: Block,
+        columns: list[Column],
+        earlier_needs: list[Column],
+        later_needs: list[Column],
+    ) -> Sample | None:
+        if not columns:
+            return None
+        most = int(np.clip(CELLS // len(columns), FEWEST_SAMPLED, MOST_SAMPLED))
+        sample = draw((earlier, later), columns, most, (earlier_needs, later_needs))
+        return sample if sample.smaller_side >= FEWEST_ROWS else None
+
+
+def _ticks(variable: Variable, sample: Sample) -> bool:
+    """Whether a number runs one way with time, in both windows."""
+    assert sample.period is not None
+    trends = []
+    for rows in (sample.later, ~sample.later):
+        rows = rows & ~np.isnan(variable.values)
+        period = groups_of(sample.period[rows])
+        means = np.bincount(period, variable.values[rows]) / np.bincount(period)
+        if len(means) >= FEWEST_CLOCK_PERIODS:
+            ranks, clock = midranks(means) - 0.5, midranks(np.arange(len(means))) - 0.5
+            trends.append(ranks @ clock / (np.sqrt((ranks @ ranks) * (clock @ clock)) + 1e-12))
+    return bool(trends and abs(np.mean(trends)) >= CLOCK_CORRELATION)

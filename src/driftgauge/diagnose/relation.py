@@ -1,0 +1,141 @@
+"""With outcomes on both sides: which of P(y), P(y given X) and P(X given y) changed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftgauge.core.arrays import Array
+from driftgauge.diagnose.basis import (
+    bends,
+    build_basis,
+    clipped,
+    held_out_fit,
+    residual,
+    slopes,
+    standardise,
+)
+from driftgauge.diagnose.contrast import Gap, contrast, larger
+from driftgauge.profile.ranks import auc_terms, midranks
+from driftgauge.profile.sample import Sample
+from driftgauge.profile.variables import Variable
+from driftgauge.table.layout import Layout, Model
+
+MOST_CLASSES = 8
+LARGEST_ERROR = 1e50
+# A change is sized against the outcome's noise, or at least this share of its standard deviation.
+LEAST_NOISE = 0.2
+HALF_NORMAL_SD = 0.6
+
+
+class Relation(NamedTuple):
+    """Gaps between the baseline and the judged window, in standard deviations."""
+
+    outcome: Gap
+    # In the outcome's mean for given inputs, and in its scatter about that mean.
+    outcome_given_inputs: Gap
+    scatter_given_inputs: Gap
+    inputs_given_outcome: Gap
+    # The same, for only the part of the inputs that predicts the outcome.
+    forecast_given_outcome: Gap
+    # The signal is the outcome as the inputs predict it. Each simple story leaves one of these
+    # at zero: only the relation changed; only the class rates did; only the inputs did.
+    signal: Gap
+    signal_given_outcome: Gap
+    level_given_inputs: Gap
+    # The share of the sides' variance that the inputs leave: near 0, there is nothing to compare.
+    overlap: float
+    # The main metric's change in its own units: what the inputs explain, and what they do not.
+    mix: float
+    rest: Gap
+
+
+def relate(sample: Sample, layout: Layout, outcome: str) -> Relation:
+    """Ask the three questions of a sample whose rows all have an outcome."""
+    later, clusters, model = sample.later, sample.clusters, layout.model
+    observed = sample.variables[outcome]
+    ranking = bool(model and model.task == "ranking")
+    if ranking:
+        # A ranking model is not asked to know how the whole period will go.
+        observed = observed._replace(values=_period_ranks(observed.values, sample))
+    targets = standardise(outcome_terms(observed))
+    count = targets.shape[1]
+    shapes = targets if observed.levels else np.hstack([targets, standardise(bends(targets[:, 0]))])
+    inputs = [one for name, one in sample.variables.items() if name != outcome]
+    basis = build_basis(inputs, later, targets)
+    side = later - later.mean()
+
+    with_side = np.column_stack([basis.columns, side])
+    own_side = targets - np.outer(side, slopes(with_side, targets)[-1])
+    signal = standardise(held_out_fit(basis.columns, own_side, clusters % 2 == 0))
+    # The chance of a side, or of a class, is a curve in one sum of the inputs.
+    sums = [side - residual(basis.columns, side), *signal.T[:2]]
+    given = np.hstack([basis.columns, *(standardise(bends(one)) for one in sums)])
+    losses = _metric_terms(sample, model) if model else np.zeros(len(later))
+    left = residual(given, np.column_stack([side, losses, targets]))
+    side_left, loss_left, errors = left[:, 0], left[:, 1:2], left[:, 2:]
+    errors = errors / np.maximum(errors.std(axis=0), LEAST_NOISE)
+
+    directions = np.hstack([signal, basis.columns])
+    means = contrast(errors, side_left, clusters, directions)
+    scatter = Gap()
+    if observed.levels is None and not ranking:
+        sizes = residual(given, np.abs(errors)) / HALF_NORMAL_SD
+        scatter = contrast(sizes, side_left, clusters).largest()
+    within = standardise(residual(shapes, directions))
+    reverse = contrast(within, residual(shapes, side), clusters, targets)
+    rest = contrast(loss_left, side_left, clusters).largest()
+    leading, constant = slice(count), slice(1)
+    return Relation(
+        outcome=contrast(shapes, side, clusters).largest(),
+        outcome_given_inputs=larger(
+            means.at(directions=slice(count + 1)).largest(), means.largest(basis.tried * count)
+        ),
+        scatter_given_inputs=scatter,
+        inputs_given_outcome=larger(
+            reverse.at(leading).largest(), reverse.largest(basis.tried * (count + 1))
+        ),
+        forecast_given_outcome=reverse.at(leading).largest(),
+        signal=contrast(signal, side, clusters).largest(),
+        signal_given_outcome=reverse.at(leading, constant).largest(),
+        level_given_inputs=means.at(directions=constant).largest(),
+        overlap=float(side_left.var() / side.var()),
+        mix=float(losses[later].mean() - losses[~later].mean() - rest.size),
+        rest=rest,
+    )
+
+
+def outcome_terms(outcome: Variable) -> Array:
+    """A number as one column; classes as indicators, of which two classes need only one."""
+    if outcome.levels is None:
+        return clipped(outcome.values)[:, None]
+    classes = 1 if len(outcome.levels) <= 2 else min(len(outcome.levels), MOST_CLASSES)
+    return np.asarray(outcome.values[:, None] == np.arange(classes), float)
+
+
+def is_class(variable: Variable, level: str | None) -> Array:
+    """Which rows hold this level."""
+    levels = variable.levels or []
+    return np.asarray(variable.values == (levels.index(level) if level in levels else -1))
+
+
+def _metric_terms(sample: Sample, model: Model) -> Array:
+    """A value per row, whose mean on a side follows that side's main metric."""
+    score, outcome = sample.variables[model.score.name], sample.variables[model.outcome.name]
+    if model.task == "binary":
+        return auc_terms(score.values, is_class(outcome, model.positive))
+    if model.task == "multiclass":
+        said, true = (np.array(one.levels)[one.values.astype(int)] for one in (score, outcome))
+        return np.asarray(said == true, float)
+    if model.task == "ranking":
+        return _period_ranks(score.values, sample) * _period_ranks(outcome.values, sample)
+    return np.asarray(np.clip(score.values - outcome.values, -LARGEST_ERROR, LARGEST_ERROR) ** 2)
+
+
+def _period_ranks(values: Array, sample: Sample) -> Array:
+    """Ranks within each period, with a mean of 0 and a variance of 1."""
+    group = sample.later + 2 * (0 if sample.period is None else sample.period)
+    ranks = midranks(group + midranks(values))
+    rows = np.bincount(group)[group]
+    ranks -= np.bincount(group, ranks)[group] / rows
+    scale = np.sqrt(np.bincount(group, ranks**2)[group] / rows)
+    return np.asarray(ranks / np.where(scale > 1e-12, scale, np.inf))

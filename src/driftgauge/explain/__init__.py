@@ -1,1 +1,0 @@
-"""Why it changed: everything that fits a model."""

@@ -1,0 +1,190 @@
+"""A column's cells as numbers or levels, however its table happened to store them."""
+
+import re
+import unicodedata
+import zlib
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+
+from driftgauge.core import limits, privacy
+from driftgauge.core.arrays import Array
+from driftgauge.core.options import Options
+from driftgauge.io.numerals import NULL_WORDS, parse_numbers, without_nulls
+
+BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), "true")
+BOOLEANS |= dict.fromkeys(("false", "f", "no", "n", "0"), "false")
+# Anything larger counts as infinite, so that squares and sums cannot overflow.
+LARGEST = 1e100
+# A longer level goes by its start and a checksum, which keeps snapshots small.
+LONGEST_LEVEL = 100
+
+_DECIMAL = re.compile(r"(?:\+|(-))?([0-9]+)(?:\.([0-9]*))?")
+_ISO_STAMP = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]([0-9:]{8})(?:\.([0-9]+))?")
+
+# A column of the kind "presence" is read only for whether each cell is there.
+Kind = Literal["number", "text", "boolean", "code", "presence"]
+
+
+class Column(Struct, frozen=True):
+    """How a column is read on both sides, as the reference decides."""
+
+    name: str
+    role: Literal["feature", "score", "outcome"]
+    kind: Kind
+    # Numbers are compared at Float32 precision, since one side holds no more.
+    single: bool = False
+    # Codes are padded with zeros to this width.
+    width: int = 0
+    # Personal text is read as its shape, and long numbers by their first digits.
+    masked: bool = False
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind == "number"
+
+
+class NumberCells(NamedTuple):
+    """Float64 values, NaN where missing, and the text that stood in place of numbers."""
+
+    values: Array
+    stray: dict[str, int]
+
+
+class LevelCells(NamedTuple):
+    """Each row's index into `levels`, or -1 where it is missing."""
+
+    codes: Array
+    levels: list[str]
+
+
+Cells = NumberCells | LevelCells
+
+
+def read_cells(series: pl.Series, column: Column, options: Options) -> Cells:
+    """Read a column of either side in the reference's way."""
+    if column.numeric:
+        return read_numbers(series, column, options)
+    return read_levels(series, column, options)
+
+
+def read_numbers(series: pl.Series, column: Column, options: Options) -> NumberCells:
+    stray: dict[str, int] = {}
+    dtype = series.dtype
+    if dtype == pl.Duration:
+        series = _seconds(series)
+    elif dtype == pl.Float32 and not column.single:
+        # A snapshot cannot be rounded after the fact, so widen these as they would be printed.
+        series = series.cast(pl.String)
+    elif not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
+        series, stray = parse_numbers(series, options)
+    precision = pl.Float32 if column.single else pl.Float64
+    values = _rounded(series, precision)
+    if options.null_values:
+        written = pl.Series(options.null_values).str.replace(
+            options.decimal or ".", ".", literal=True
+        )
+        values = np.where(np.isin(values, _rounded(written, precision)), np.nan, values)
+    return NumberCells(privacy.shortened(values) if column.masked else values, stray)
+
+
+def _rounded(series: pl.Series, precision: type[pl.DataType]) -> Array:
+    if series.dtype != precision:
+        series = series.cast(pl.Float64, strict=False).cast(precision)
+    return series.to_numpy().astype(np.float64, copy=False)
+
+
+def _seconds(durations: pl.Series) -> pl.Series:
+    return durations.alias("").dt.total_microseconds() / 1e6
+
+
+def read_levels(series: pl.Series, column: Column, options: Options) -> LevelCells:
+    if column.kind == "presence":
+        return LevelCells(_is_present(series, options).astype(np.int32) - 1, ["present"])
+    codes, spellings = factorise(series)
+    limits.enforce(len(spellings), limits.LEVELS, f"levels in {column.name!r}", "--exclude it.")
+    index: dict[str, int] = {}
+    levels = (spell_level(text, column, options) for text in spellings)
+    renumbered = [-1 if level is None else index.setdefault(level, len(index)) for level in levels]
+    if len(index) < len(spellings):
+        codes = np.array([*renumbered, -1], dtype=np.int32)[codes]
+    return LevelCells(codes, list(index))
+
+
+def _is_present(series: pl.Series, options: Options) -> Array:
+    if series.dtype.is_numeric():
+        return np.asarray(
+            ~np.isnan(read_numbers(series, Column("", "feature", "number"), options)[0])
+        )
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        series = without_nulls(series, options)
+    return series.alias("").is_not_null().to_numpy()
+
+
+def factorise(series: pl.Series) -> tuple[Array, list[str]]:
+    """Each row's index among the sorted distinct values (-1 if missing), and their text."""
+    series = _seconds(series) if series.dtype == pl.Duration else series.alias("")
+    if series.dtype.is_float():
+        series = series.fill_nan(None)
+    if series.null_count() == len(series):
+        return np.full(len(series), -1, dtype=np.int32), []
+    if series.dtype == pl.String:
+        series = series.cast(pl.Categorical(pl.Categories.random()))
+    if series.dtype in (pl.Categorical, pl.Enum):
+        # Polars' own codes may have gaps, and their order depends on its threads.
+        own = series.to_physical()
+        own = own.cast(pl.Int64).fill_null(-1) if own.has_nulls() else own
+        shifted = own.to_numpy().astype(np.intp) + 1
+        example = np.full(shifted.max() + 1, -1)
+        example[shifted] = np.arange(len(shifted))
+        used = np.flatnonzero(example[1:] >= 0) + 1
+        names = series.gather(example[used]).cast(pl.String)
+        order = names.arg_sort().to_numpy()
+        lookup = np.full(len(example), -1, dtype=np.int32)
+        lookup[used[order]] = np.arange(len(used))
+        return lookup.take(shifted), names.gather(order).to_list()
+    distinct = series.unique().drop_nulls().sort()
+    places = pl.Series(np.arange(len(distinct), dtype=np.int32))
+    codes = series.replace_strict(distinct, places, default=-1).to_numpy()
+    texts = distinct.cast(pl.String)
+    if series.dtype.is_float():
+        texts = texts.str.strip_suffix(".0")
+    return codes, texts.to_list()
+
+
+def spell_level(text: str, column: Column, options: Options) -> str | None:
+    """One spelling for a level: `1.0` is the code `001`, and `1` is the boolean `true`."""
+    bare = text.strip()
+    if not bare or bare in (options.null_values or ()):
+        return None
+    if column.masked and privacy.is_personal(bare):
+        return privacy.hidden(bare)
+    if column.kind == "text":
+        stamp = _ISO_STAMP.fullmatch(bare)
+        return _spell_stamp(*stamp.groups("")) if stamp else _spell_text(text)
+    word = bare.lower()
+    if word in NULL_WORDS and options.null_values is None:
+        return None
+    if number := _DECIMAL.fullmatch(bare):
+        sign, whole, fraction = number.groups("")
+        word = bare = f"{sign}{whole.lstrip('0') or 0}.{fraction}".rstrip("0").rstrip(".")
+        if bare in (options.null_values or ()):
+            return None
+    if column.kind == "boolean":
+        return BOOLEANS.get(word, bare)
+    bare = {"true": "1", "false": "0", "-0": "0"}.get(word, bare)
+    return bare.zfill(column.width) if bare.isdigit() else bare
+
+
+def _spell_text(text: str) -> str:
+    # An accent may be stored apart from its letter, as macOS does.
+    text = unicodedata.normalize("NFC", text)
+    if len(text) <= LONGEST_LEVEL:
+        return text
+    return f"{text[: LONGEST_LEVEL - 10]}… {zlib.crc32(text.encode()):08x}"
+
+
+def _spell_stamp(day: str, clock: str, fraction: str) -> str:
+    return f"{day} {clock}.{fraction}".rstrip("0").rstrip(".").removesuffix(" 00:00:00")

@@ -1,0 +1,52 @@
+"""Finding columns by name, whatever their letter case or stray spaces."""
+
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+
+from driftgauge.core.errors import InputError, nearest
+from driftgauge.core.options import Options, flag
+
+_SINGLE = ("time", "entity", "score", "outcome", "by", "id")
+_NOT_COMPARED = ("time", "entity", "id", "exclude")
+_LISTS = ("features", "exclude", "categorical", "key")
+
+
+def fold(text: str) -> str:
+    """Text without its letter case and stray spaces."""
+    return " ".join(text.split()).casefold()
+
+
+def renames(header: Collection[str], wanted: Collection[str]) -> dict[str, str]:
+    """How to rename a header so that it spells its columns as `wanted` does."""
+    absent = {fold(name): name for name in set(wanted) - set(header)}
+    spare = sorted(set(header) - set(wanted))
+    return {name: absent.pop(fold(name)) for name in spare if fold(name) in absent}
+
+
+def bind(options: Options, header: Collection[str], elsewhere: Collection[str] = ()) -> Options:
+    """The options, with each column spelt as in the header. A misspelt one is an error.
+
+    A column that is not compared, such as the time, may be one that is only found `elsewhere`.
+    """
+
+    def find(option: str, name: str) -> str:
+        known = [*header, *elsewhere] if option in _NOT_COMPARED else list(header)
+        for found in (name, *(column for column in known if fold(column) == fold(name))):
+            if found in known:
+                return found
+        raise InputError(f"{flag(option)}: there is no column {name!r}. {nearest(name, known)}")
+
+    bound: dict[str, Any] = {}
+    for option in _SINGLE:
+        if name := getattr(options, option):
+            bound[option] = find(option, name)
+    for option in _LISTS:
+        bound[option] = tuple(find(option, name) for name in getattr(options, option))
+    bound["bounds"] = {find("bounds", name): value for name, value in options.bounds.items()}
+    roles = [bound[option] for option in _SINGLE[:4] if option in bound]
+    for name in roles:
+        if roles.count(name) > 1:
+            raise InputError(f"The column {name!r} has two roles. Give each role its own column.")
+    return msgspec.structs.replace(options, **bound)

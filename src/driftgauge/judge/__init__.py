@@ -1,1 +1,0 @@
-"""Bounds, statuses and onsets."""

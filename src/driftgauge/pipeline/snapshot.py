@@ -1,0 +1,230 @@
+"""A small stand-in for the training data, and its file.
+
+The file is a signature line that holds the format's number, then zlib-compressed MessagePack.
+"""
+
+import io
+import os
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+from msgspec import Struct, structs
+
+from driftgauge.core import codec, limits, privacy
+from driftgauge.core.atomic import open_atomic
+from driftgauge.core.errors import InputError
+from driftgauge.core.options import Options, flag
+from driftgauge.core.progress import track
+from driftgauge.core.result import Window
+from driftgauge.core.settings import resolve
+from driftgauge.io.cells import Column, factorise, read_numbers
+from driftgauge.profile.bins import KEPT_LEVELS, LevelBins
+from driftgauge.profile.column_baseline import ColumnBaseline
+from driftgauge.profile.expectation import PerformanceBaseline
+from driftgauge.profile.levels import Levels
+from driftgauge.profile.places import with_places
+from driftgauge.profile.reference import RowsReference
+from driftgauge.profile.scoring import Series
+from driftgauge.profile.table_baseline import TableBaseline
+from driftgauge.table.layout import NESTED, PERSONAL, Layout, Model
+from driftgauge.table.memory import MemoryTable
+
+FORMAT = 1
+SIGNATURE = b"driftgauge snapshot "
+# No slice then holds a thousandth of the rows, which bounds the error of KS.
+SLICES = 1_200
+# The names of a column's rarer levels are kept while they fit in this many bytes.
+LEVEL_BYTES = 16_000
+# What was counted under these options cannot be counted again under others.
+SETTLED = ("score", "outcome", "categorical", "task", "positive", "threshold", "bins", "period")
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
+    """A reference's baselines, roles and options. It holds no rows, unless asked for a sample."""
+
+    options: dict[str, Any]
+    header: list[str]
+    layout: Layout
+    window: Window
+    period: str | None
+    table: TableBaseline
+    columns: dict[str, ColumnBaseline]
+    performance: PerformanceBaseline | None
+    sample: bytes | None  # Parquet
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the snapshot, whole or not at all."""
+        body = codec.encode(self)
+        _enforce_size(len(body), "the snapshot")
+        with open_atomic(path) as file:
+            file.write(b"%s%d\n%s" % (SIGNATURE, FORMAT, zlib.compress(body)))
+
+    def __repr__(self) -> str:
+        return f"<Snapshot of {self.window.rows:,} rows and {len(self.layout.columns)} columns>"
+
+    def layout_for(self, options: Options) -> Layout:
+        """The columns that these options pick out of those that were kept."""
+        original = resolve("snapshot", {}, self.options)
+        for name in SETTLED:
+            if getattr(options, name) != getattr(original, name):
+                raise InputError(f"The snapshot was made with another {flag(name)}. Make it again.")
+        for name in (*options.features, *options.key):
+            reason = self.layout.unjudged.get(name)
+            if name not in self.columns or reason not in (None, NESTED, PERSONAL):
+                raise InputError(f"The snapshot did not keep {name!r}. Make it with --features.")
+        picked = [c for c in self.layout.columns if c.role != "feature" or options.picks(c.name)]
+        watched = [column for column in self.layout.watched if options.picks(column.name)]
+        return structs.replace(self.layout, columns=picked, watched=watched)
+
+    @property
+    def complete(self) -> bool:
+        return False
+
+    def rows(self) -> tuple[MemoryTable, range] | None:
+        if self.sample is None:
+            return None
+        options = structs.replace(resolve("snapshot", {}, self.options), entity=None)
+        table = MemoryTable(
+            pl.read_parquet(self.sample), structs.replace(options, period=self.period)
+        )
+        return table, table.axis.whole
+
+    def table_baseline(self) -> TableBaseline:
+        return self.table
+
+    def column_baselines(self, columns: Sequence[Column]) -> list[ColumnBaseline]:
+        return [self.columns[column.name] for column in columns]
+
+    def performance_baseline(
+        self, model: Model, later: Mapping[str, Series]
+    ) -> PerformanceBaseline:
+        assert self.performance is not None
+        return self.performance
+
+
+def take_snapshot(reference: RowsReference, layout: Layout, header: list[str]) -> Snapshot:
+    """Learn every baseline of a reference, and reduce each column's values."""
+    options, axis = reference.options, reference.table.axis
+    batches = reference.table.batches([*layout.columns, *layout.watched])
+    learnt = track(map(reference.column_baselines, batches), len(batches), "Columns")
+    remembered = {name: value for name, value in options.method().items() if name != "sample"}
+    return Snapshot(
+        options=remembered,
+        header=header,
+        layout=layout,
+        window=reference.window,
+        period=axis.unit,
+        table=reference.table_baseline(),
+        columns={each.column.name: _reduced(each, reference) for batch in learnt for each in batch},
+        performance=reference.performance_baseline(layout.model, {}) if layout.model else None,
+        sample=_sample(reference, layout, options.sample) if options.sample else None,
+    )
+
+
+def _reduced(baseline: ColumnBaseline, reference: RowsReference) -> ColumnBaseline:
+    values = baseline.values
+    values = with_places(values, baseline.column, reference.table, reference.span, values)
+    if isinstance(values, Levels):
+        sizes = np.cumsum([len(level.encode()) + 4 for level in values.counts])
+        kept = max(KEPT_LEVELS, int(np.searchsorted(sizes, LEVEL_BYTES)))
+        few = values.keep(kept)
+        novelty = min(values.overcount(kept) + few.unnamed / max(values.present, 1), 1)
+        novelty = max(novelty, baseline.novelty)
+        assert isinstance(baseline.bins, LevelBins)
+        bins = LevelBins([values.stand_in(level) for level in baseline.bins.levels])
+        return structs.replace(baseline, bins=bins, values=few, novelty=novelty)
+    sketch = values.sketch(SLICES)
+    shortened = baseline.column.masked & (np.abs(sketch.values) >= privacy.LONG_NUMBER)
+    rare = values.is_rare(sketch.values) & ~shortened
+    return structs.replace(baseline, values=sketch.blurred(rare))
+
+
+def _sample(reference: RowsReference, layout: Layout, size: int) -> bytes:
+    """Evenly spaced rows in the order of their hashes, without entities or ids."""
+    options = reference.options
+    if options.by and options.by in (options.entity, options.id):
+        raise InputError("A snapshot keeps no entities or ids, so --by cannot name them.")
+    table, span = reference.rows()
+    names = {
+        *(column.name for column in layout.columns),
+        options.time,
+        options.by,
+    }
+    frame = pl.DataFrame([series for series in table.block(span).frame() if series.name in names])
+    order = np.argsort(frame.hash_rows().to_numpy())
+    picked = order[np.linspace(0, len(order) - 1, min(size, len(order))).astype(int)]
+    file = io.BytesIO()
+    columns = {column.name: column for column in layout.columns}
+    cells = [
+        series
+        if series.name == options.time
+        else _masked(series, columns.get(series.name), options)
+        for series in frame[picked]
+    ]
+    pl.DataFrame(cells).write_parquet(file)
+    return file.getvalue()
+
+
+def _masked(series: pl.Series, column: Column | None, options: Options) -> pl.Series:
+    """A sample's cells without stray text, or anything personal."""
+    if column and column.numeric:
+        if series.dtype.is_numeric() and not column.masked:
+            return series
+        return pl.Series(series.name, read_numbers(series, column, options).values)
+    codes, texts = factorise(series)
+    if not any(map(privacy.is_personal, texts)):
+        # A categorical's dictionary may hold levels that no sampled row does.
+        return series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum) else series
+    if not (column and column.masked) or series.name == options.by:
+        raise InputError(
+            f"{series.name!r} holds {PERSONAL}, so --sample cannot keep it. Recode it."
+        )
+    safe = [privacy.hidden(text.strip()) if privacy.is_personal(text) else text for text in texts]
+    return pl.Series(series.name, [*safe, None])[codes]
+
+
+def is_snapshot(data: Any) -> bool:
+    """Whether this is a snapshot, or the path of one."""
+    if not isinstance(data, str | os.PathLike):
+        return isinstance(data, Snapshot)
+    try:
+        with Path(data).expanduser().open("rb") as file:
+            signed = file.read(len(SIGNATURE)) == SIGNATURE
+    except (OSError, ValueError):
+        signed = False
+    return signed or Path(data).suffix == ".snapshot"
+
+
+def load_snapshot(path: str | os.PathLike[str]) -> Snapshot:
+    """Read a snapshot. A damaged, foreign or newer file raises `InputError`."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            signature = re.fullmatch(SIGNATURE + rb"([0-9]{1,6})\n", file.readline(40))
+            if not signature:
+                raise InputError(f"{path} is not a snapshot. Make one with: driftgauge snapshot")
+            if int(signature[1]) > FORMAT:
+                raise InputError(f"{path} was written by a newer driftgauge. Upgrade to read it.")
+            _enforce_size(os.fstat(file.fileno()).st_size, str(path))
+            inflater = zlib.decompressobj()
+            body = inflater.decompress(file.read(), limits.SNAPSHOT_BYTES + 1)
+        _enforce_size(len(body), str(path))
+        if not inflater.eof:
+            raise zlib.error("it ends early")
+        snapshot: Snapshot = codec.decode(body, Snapshot)
+    except OSError as error:
+        raise InputError(f"Cannot read the snapshot {path}: {error.strerror}.") from error
+    except (zlib.error, msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"The snapshot {path} is damaged ({error}). Make it again.") from error
+    return snapshot
+
+
+def _enforce_size(size: int, name: str) -> None:
+    limits.enforce(
+        size, limits.SNAPSHOT_BYTES, f"bytes in {name}", "Make it with a smaller --sample."
+    )

@@ -1,0 +1,1 @@
+"""Mergeable summaries of rows, and what is ordinary in a reference."""

@@ -1,0 +1,193 @@
+"""How far the mean of a window of periods wanders when nothing has changed.
+
+A series is taken to be an AR(1) plus white noise. Its persistence is never known well, so every
+plausible persistence is weighed by how well it fits the series' cosine spectrum, and the window's
+variance is averaged over all of them. What is left is a Student t: the less the history says,
+the heavier its tails.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+import numpy as np
+from msgspec import Struct
+from scipy.special import stdtrit
+
+from driftgauge.core.arrays import Array
+from driftgauge.profile.runs import despike, rolling_mean
+
+# Under this many periods, ordinary variation cannot be learnt.
+FEWEST_PERIODS = 20
+# Slow frequencies set a window's variance. Fast ones are pooled into bands that count for at most
+# this many observations, so that a weekly cycle or a quick decay cannot outvote the slow ones.
+BAND_GROWTH = 1.35
+BAND_WEIGHT = 32
+# The stretch lengths at which the history's own extremes are kept.
+STRETCHES = np.array([1, 3, 5, 10, 21, 42])
+
+# A band with this many times the power of the slower ones before it holds a cycle.
+CYCLE_POWER = 2.2
+CYCLE_WITNESSES = 12
+
+# The prior: a grid of time scales, up to a part of the history, and of the AR part's share.
+_TIME_SCALES = 16
+_SHORTEST_SCALE = 0.4
+_SLOWEST_PART = 0.3
+_SHARES = np.array([0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1.0])
+_SLOWNESS_PENALTY = 0.6
+_WHITE_PRIOR = 0.4
+
+
+class Noise(Struct, frozen=True, dict=True):
+    """The ordinary variation of several series that share a history."""
+
+    periods: int  # in the baseline, whose own mean is uncertain too
+    bands: Array  # cosine number, length of its piece of history, and weight
+    power: Array  # series x bands
+    # Per series and stretch length: the variance and the largest size of the rolling mean.
+    rolling_variance: Array
+    precedent: Array
+
+    @classmethod
+    def learn(cls, pieces: Sequence[Array], periods: int) -> "Noise":
+        """Learn from unbroken pieces of history (series x periods), each about its own mean."""
+        centred = [piece - piece.mean(axis=1, keepdims=True) for piece in pieces]
+        bands, power = zip(*map(_spectrum, centred), strict=True)
+        variances, extremes = zip(*map(_rolling, centred), strict=True)
+        lengths = [piece.shape[1] for piece in pieces]
+        parts = (
+            np.hstack(power),
+            np.average(variances, axis=0, weights=lengths),
+            np.max(extremes, axis=0),
+        )
+        return cls(periods, np.hstack(bands), *parts)
+
+    @property
+    def history(self) -> int:
+        """The periods in the longest piece of history."""
+        return int(self.bands[1].max(initial=1))
+
+    @property
+    def learnt(self) -> bool:
+        """Whether the history was long enough."""
+        return bool(self.bands[2].sum() + 1 >= FEWEST_PERIODS)
+
+    def bound(self, length: int, risk: Array | float, extra: Array | float = 0.0) -> Array:
+        """The gap between a window's mean and the baseline's that is passed with this risk.
+
+        One row for each series, and a column for each risk. `extra` is variance to add.
+        """
+        variance, multiple = self.spread(length, risk)
+        return np.sqrt(variance + extra)[:, None] * multiple
+
+    def spread(self, length: int, risk: Array | float) -> tuple[Array, Array]:
+        """That gap's squared scale, and the multiple of the scale for each series and risk."""
+        key = length, np.asarray(risk).tobytes()
+        if key not in self._spreads:
+            variance, degrees = self._predict(length)
+            self._spreads[key] = variance, -stdtrit(degrees[:, None], risk)
+        return self._spreads[key]
+
+    @cached_property
+    def _spreads(self) -> dict[tuple[int, bytes], tuple[Array, Array]]:
+        return {}
+
+    @cached_property
+    def _posterior(self) -> tuple[Array, Array]:
+        """Per series and model: its probability, and the variance of one period under it."""
+        precision, log_prior = _models(self.bands.tobytes())
+        observations = max(self.bands[2].sum(), 1)
+        variance = np.maximum(self.power @ precision, 1e-300) / observations
+        fit = log_prior - observations / 2 * np.log(variance)
+        probability = np.exp(fit - fit.max(axis=1, keepdims=True))
+        return probability / probability.sum(axis=1, keepdims=True), variance
+
+    def _predict(self, length: int) -> tuple[Array, Array]:
+        probability, variance = self._posterior
+        longest = self.history
+        gap = variance * (_mean_variance(longest, length) + _mean_variance(longest, self.periods))
+        mean = (probability * gap).sum(axis=1)
+        # Match an inverse gamma to the variance's first two moments.
+        observations = max(self.bands[2].sum(), 5)
+        doubt = (probability * (gap / mean[:, None]) ** 2).sum(axis=1)
+        doubt = doubt * (observations - 2) / (observations - 4) - 1
+        degrees = 4 + 2 / doubt
+        squared_scale = mean * observations / (observations - 2) * (degrees - 2) / degrees
+        # A cycle, which the model lacks, shows in the history's own short stretches.
+        seen = np.searchsorted(STRETCHES, length)
+        if seen < len(STRETCHES) and 8 * STRETCHES[seen] <= longest:
+            squared_scale = np.maximum(squared_scale, self.rolling_variance[:, seen])
+        return squared_scale, degrees
+
+
+def residuals(totals: Array, weights: Array) -> Array:
+    """Per-period totals as series whose mean over any window is that window's shift."""
+    weight = max(weights.sum(), 1)
+    return np.asarray(
+        (totals - totals.sum(axis=-1, keepdims=True) / weight * weights) / (weight / len(weights))
+    )
+
+
+def _rolling(piece: Array) -> tuple[Array, Array]:
+    variance, extreme = np.zeros((2, len(piece), len(STRETCHES)))
+    smooth = despike(piece)
+    for place, length in enumerate(STRETCHES[piece.shape[1] >= STRETCHES]):
+        variance[:, place] = (rolling_mean(piece, length) ** 2).mean(axis=1)
+        extreme[:, place] = np.abs(rolling_mean(smooth if place else piece, length)).max(axis=1)
+    return variance, extreme
+
+
+def _spectrum(piece: Array) -> tuple[Array, Array]:
+    """The mean squared coefficient of the orthonormal cosine transform, band by band."""
+    length = piece.shape[1]
+    if length < 2:
+        return np.empty((3, 0)), np.empty((len(piece), 0))
+    mirrored = np.fft.rfft(np.hstack([piece, piece[:, ::-1]]))[:, :length]
+    squares = np.abs(mirrored) ** 2 / (2 * length)
+    starts = np.unique((BAND_GROWTH ** np.arange(np.log(length) / np.log(BAND_GROWTH))).astype(int))
+    starts = starts[starts < length]
+    sizes = np.diff(starts, append=length)
+    bands = np.array(
+        [starts + (sizes - 1) / 2, np.full(len(sizes), length), np.minimum(sizes, BAND_WEIGHT)]
+    )
+    power = np.add.reduceat(squares, starts, axis=1) / sizes
+    # The model's spectrum only falls. A peak is a cycle, which would pass for white noise and
+    # so hide the persistence.
+    for band in range(2, len(sizes)):
+        slower = slice(band - 2, band)
+        if (witnesses := sizes[slower].sum()) >= CYCLE_WITNESSES:
+            ceiling = power[:, slower] @ sizes[slower] / witnesses * CYCLE_POWER
+            peak = power[:, band] > ceiling
+            power[peak, band] = power[peak, band - 1]
+    return bands, power
+
+
+@lru_cache(maxsize=64)
+def _grid(longest: int) -> tuple[Array, Array, Array]:
+    """Each model's AR coefficient, AR share and prior. The first is white noise."""
+    scales = np.geomspace(_SHORTEST_SCALE, max(longest * _SLOWEST_PART, 10), _TIME_SCALES)
+    scale, share = (axis.ravel() for axis in np.meshgrid(scales, _SHARES))
+    prior = scale**-_SLOWNESS_PENALTY
+    prior *= (1 - _WHITE_PRIOR) / prior.sum()
+    return np.append(0.5, np.exp(-1 / scale)), np.append(0, share), np.append(_WHITE_PRIOR, prior)
+
+
+@lru_cache(maxsize=64)
+def _models(band_bytes: bytes) -> tuple[Array, Array]:
+    """Per band and model, its weight over its variance; per model, its prior and determinant."""
+    number, length, weight = np.frombuffer(band_bytes).reshape(3, len(band_bytes) // 24, 1)
+    phi, share, prior = _grid(int(length.max(initial=1)))
+    density = (1 - phi**2) / (1 - 2 * phi * np.cos(np.pi * number / length) + phi**2)
+    # A short piece hides part of a slow swing.
+    decay = -length * np.log(phi)
+    hidden = 2 * decay * (1 - np.cos(np.pi * number) * np.exp(-decay))
+    variance = 1 - share + share * density * (1 - phi * hidden / (decay**2 + (np.pi * number) ** 2))
+    return weight / variance, np.log(prior) - (weight * np.log(variance)).sum(axis=0) / 2
+
+
+@lru_cache(maxsize=256)
+def _mean_variance(longest: int, length: int) -> Array:
+    """Per model, the variance of a mean of this many periods, each of variance 1."""
+    phi, share, _ = _grid(longest)
+    inflation = (1 + phi) / (1 - phi) - 2 * phi * (1 - phi**length) / (length * (1 - phi) ** 2)
+    return np.asarray((1 - share + share * inflation) / length)

@@ -1,0 +1,125 @@
+"""A span of a table from which baselines are learnt."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Protocol
+
+from msgspec import structs
+
+from driftgauge.core.options import Options
+from driftgauge.core.result import Window
+from driftgauge.io.cells import Column
+from driftgauge.profile.bins import fit_bins
+from driftgauge.profile.column_baseline import ColumnBaseline, learn_column
+from driftgauge.profile.expectation import PerformanceBaseline, learn_performance
+from driftgauge.profile.keys import keys_job
+from driftgauge.profile.scoring import PerformanceSummary, Series, summarise_performance
+from driftgauge.profile.summary import distribution, summarise
+from driftgauge.profile.table_baseline import TableBaseline, learn_table
+from driftgauge.profile.turnover import lasting_levels, stages_of
+from driftgauge.table.layout import Model
+from driftgauge.table.memory import Job, MemoryTable, Table
+
+
+class Reference(Protocol):
+    """What windows are held against: rows at hand, or a snapshot of them."""
+
+    @property
+    def window(self) -> Window: ...
+
+    @property
+    def complete(self) -> bool:
+        """Whether `rows` gives all the rows, and not a sample."""
+
+    def rows(self) -> tuple[MemoryTable, range] | None:
+        """Rows for the checks that need them, and the span among them that is the reference."""
+
+    def table_baseline(self) -> TableBaseline: ...
+
+    def column_baselines(self, columns: Sequence[Column]) -> list[ColumnBaseline]: ...
+
+    def performance_baseline(
+        self, model: Model, later: Mapping[str, Series]
+    ) -> PerformanceBaseline: ...
+
+
+@dataclass(frozen=True)
+class RowsReference:
+    """A span of a table. The spans in `history` add to what is known of its noise."""
+
+    table: Table
+    span: range
+    options: Options
+    history: Sequence[range] = ()
+
+    @property
+    def window(self) -> Window:
+        return self.table.axis.window(self.span)
+
+    @property
+    def complete(self) -> bool:
+        return self.table.in_memory
+
+    def rows(self) -> tuple[MemoryTable, range]:
+        return self.table.excerpt([self.span]), self.span
+
+    def table_baseline(self) -> TableBaseline:
+        [keys] = self.table.collect([keys_job(self.table, self.span)])
+        axis, periods = self.table.axis, slice(self.span.start, self.span.stop)
+        return learn_table(keys, axis.rows[periods], axis.ticks[periods] if axis.timed else None)
+
+    def column_baselines(self, columns: Sequence[Column]) -> list[ColumnBaseline]:
+        """One pass sets the bins, and a second counts on them."""
+        first_pass = [
+            Job(span, partial(distribution, column=column), [column.name])
+            for column in columns
+            for span in self._stages(column)
+        ]
+        found = iter(self.table.collect(first_pass))
+        stages = [[next(found) for _ in self._stages(column)] for column in columns]
+        values = [reduce(lambda a, b: a.merge(b), parts) for parts in stages]
+        lasting = [
+            lasting_levels(side, parts) if len(parts) > 1 else None
+            for side, parts in zip(values, stages, strict=True)
+        ]
+        all_bins = [
+            fit_bins(kept or side, self.options.bins)
+            for side, kept in zip(values, lasting, strict=True)
+        ]
+        jobs = []
+        for column, side, bins in zip(columns, values, all_bins, strict=True):
+            kernel = partial(summarise, column=column, bins=bins)
+            first = partial(kernel, known=side) if self.table.in_memory else kernel
+            jobs.append(Job(self.span, first, [column.name]))
+            jobs.extend(Job(span, kernel, [column.name]) for span in self.history)
+        summaries = iter(self.table.collect(jobs))
+        baselines = []
+        for column, bins, kept in zip(columns, all_bins, lasting, strict=True):
+            summary = next(summaries)
+            baseline = learn_column(column, bins, summary, [next(summaries) for _ in self.history])
+            if kept:
+                # In time every level that does not last is a new one.
+                passing = summary.tally.outside / summary.tally.present.clip(1)
+                baseline = structs.replace(baseline, novelty=float(passing.max()))
+            baselines.append(baseline)
+        return baselines
+
+    def _stages(self, column: Column) -> list[range]:
+        """The span, in successive parts for a feature whose levels may come and go."""
+        staged = column.role == "feature" and not column.numeric
+        return stages_of(self.span) if staged else [self.span]
+
+    def performance_baseline(
+        self, model: Model, later: Mapping[str, Series]
+    ) -> PerformanceBaseline:
+        summary, *history = measure_performance(self.table, [self.span, *self.history], model)
+        return learn_performance(summary, self.table.axis.timed, history, later)
+
+
+def measure_performance(
+    table: Table, spans: Sequence[range], model: Model
+) -> list[PerformanceSummary]:
+    """Performance over each span, in one pass."""
+    kernel = partial(summarise_performance, model=model)
+    return table.collect([Job(s, kernel, [model.score.name, model.outcome.name]) for s in spans])

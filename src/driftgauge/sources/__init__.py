@@ -1,1 +1,0 @@
-"""Files, frames, case-study folders and Spark, as tables with roles and types."""

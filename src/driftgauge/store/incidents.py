@@ -1,0 +1,110 @@
+"""Incidents. They are worked out from the runs, so a backfill or a rerun corrects them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from driftgauge.core.report import Report
+from driftgauge.core.result import LADDER, SEVERITY, Cause, Check, Finding, Status
+from driftgauge.store.entry import Flag, FlagRole, Run, Subject, subject_of
+
+
+@dataclass
+class Incident:
+    """Consecutive flagged runs of one subject."""
+
+    first: Run
+    last: Run
+    # The latest flag that was bad enough to open an incident, and the run that raised it.
+    level: Flag
+    raiser: Run
+    worst: Flag
+    cause: Cause
+    onset: str | None = None
+    runs: int = 0
+    resolver: Run | None = None
+
+    @property
+    def resolved(self) -> str | None:
+        if self.resolver is None:
+            return None
+        # A stall is dated by the calendar, which the data lags, and so is its end.
+        return self.resolver.day if self.last.stalled else self.resolver.date
+
+    def extend(self, run: Run, flag: Flag) -> None:
+        self.last = run
+        self.runs += 1
+        self.onset = self.onset or flag.onset
+        if flag.raises:
+            self.level, self.raiser = flag, run
+            if SEVERITY[flag.status] >= SEVERITY[self.worst.status]:
+                self.worst, self.cause = flag, run.cause
+
+
+def replay(runs: Sequence[Run]) -> list[Incident]:
+    """The incidents of one model's ordered runs, oldest first."""
+    incidents: list[Incident] = []
+    ongoing: dict[Subject, Incident] = {}
+    for run in runs:
+        flagged = set()
+        for flag in run.flags:
+            incident = ongoing.get(flag.key)
+            if incident is None and flag.raises:
+                incident = ongoing[flag.key] = Incident(run, run, flag, run, flag, run.cause)
+                incidents.append(incident)
+            # WATCH keeps an ALERT open, so that a figure near its bound does not flap.
+            if incident and (flag.raises or incident.level.status != "BROKEN"):
+                incident.extend(run, flag)
+                flagged.add(flag.key)
+        for key in ongoing.keys() - flagged:
+            if ongoing[key].level.role in run.judged:
+                ongoing.pop(key).resolver = run
+    return incidents
+
+
+def flags_of(report: Report, threshold: Status) -> list[Flag]:
+    """Each subject that is WATCH or worse, worst first."""
+    rows: list[tuple[Check | Finding, Status | None]] = [
+        *((finding, finding.status) for finding in report.findings),
+        *((check, report.weigh(check)) for check in report.flagged),
+    ]
+    rows.sort(key=lambda pair: -SEVERITY[pair[1]])
+    raising = [row for row, status in rows if SEVERITY[status] >= SEVERITY[threshold]]
+    # The joint check repeats what a single feature's incident already says.
+    explained = any(_role(row) == "feature" for row in raising)
+    onsets = {subject_of(row): str(row.onset.at) for row in reversed(report.flagged) if row.onset}
+    flags: dict[Subject, Flag] = {}
+    for row, status in rows:
+        key, role = subject_of(row), _role(row)
+        if key in flags or status is None or not SEVERITY[status]:
+            continue
+        if SEVERITY[status] < SEVERITY[threshold] or (role == "joint" and explained):
+            flags[key] = Flag(*key, role, status, False)
+        else:
+            flags[key] = Flag(*key, role, status, True, describe(row), onsets.get(key))
+    return list(flags.values())
+
+
+def judged_roles(report: Report) -> list[FlagRole]:
+    """The roles on which this run can give the all-clear."""
+    if any(each.column is None and each.status == "BROKEN" for each in report.findings):
+        return []
+    whole = [check for check in report.rows if check.segment is None]
+    verdicts = {check.role for check in whole if check.status in LADDER}
+    pending = {check.role for check in whole if check.status == "PENDING"}
+    return ["feed", *sorted(verdicts - pending)]
+
+
+def describe(row: Check | Finding) -> str:
+    """One row's figures, in a line."""
+    if isinstance(row, Finding):
+        return row.message
+    label = row.metric if row.segment is None else f"{row.metric} in {row.segment}"
+    if row.value is None:
+        return f"{label}: {row.reason}"
+    marks = {"baseline": row.baseline, "watch": row.watch, "alert": row.alert}
+    known = ", ".join(f"{name} {value:.4g}" for name, value in marks.items() if value is not None)
+    return f"{label} {row.value:.4g}" + (f" ({known})" if known else "")
+
+
+def _role(row: Check | Finding) -> FlagRole:
+    return "feed" if isinstance(row, Finding) else row.role

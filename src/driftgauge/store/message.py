@@ -1,0 +1,91 @@
+"""The wording of a notification."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import groupby
+
+import msgspec
+
+from driftgauge.core.result import FORMAT, Status, worst
+from driftgauge.core.wording import quoted
+from driftgauge.store.events import Event
+from driftgauge.store.incidents import describe
+
+# Chat services cut long messages. The JSON has every event.
+EVENTS_IN_TEXT = 20
+# The length of `text` in the JSON, as Slack advises it.
+TEXT_LENGTH = 4000
+
+
+@dataclass(frozen=True)
+class Message:
+    """Events of one model, for one destination."""
+
+    name: str
+    events: Sequence[Event]
+    listener_id: str
+
+    @property
+    def incident_key(self) -> str:
+        """What a pager knows the first event's subject by."""
+        return sha256(msgspec.json.encode([self.listener_id, self.events[0].key])).hexdigest()[:32]
+
+    @property
+    def is_all_clear(self) -> bool:
+        return all(event.event == "resolved" for event in self.events)
+
+    @property
+    def status(self) -> Status:
+        """The worst of the subjects, each by its latest event."""
+        return worst({event.subject: event.status for event in self.events}.values())
+
+    @property
+    def title(self) -> str:
+        kinds = [event.event for event in self.events]
+        counts = ", ".join(f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds))
+        return f"driftgauge: {self.name}: {counts}"
+
+    def body(self, length: int) -> str:
+        """As many events in full as fit that length, but at least one. The rest are named."""
+        for count in range(min(len(self.events), EVENTS_IN_TEXT), 1, -1):
+            if len(text := self._body(count)) <= length:
+                return text
+        return self._body(1)
+
+    def _body(self, count: int) -> str:
+        dates = dict.fromkeys(filter(None, (event.baseline_changed for event in self.events)))
+        lines = [f"The baseline changed on {date}: the reference is new." for date in dates]
+        for advice, events in groupby(self.events[:count], _advice):
+            lines += [*map(_line, events), *advice]
+        if rest := [event.subject for event in self.events[count:]]:
+            names = quoted(rest, EVENTS_IN_TEXT)
+            lines.append(f"And {len(rest)} more: {names}. See driftgauge history.")
+        # A line break in a column's name must not start a line of its own.
+        return "\n".join(" ".join(line.split()) for line in lines)
+
+    def as_json(self) -> bytes:
+        # Chat webhooks show `text`, and would read <!channel> in a column's name as markup.
+        text = html.escape(f"{self.title}\n{self.body(TEXT_LENGTH)}", quote=False)
+        head = {"format": FORMAT, "name": self.name, "status": self.status, "text": text}
+        return msgspec.json.encode(head | {"events": self.events})
+
+
+def _advice(event: Event) -> list[str]:
+    if event.event == "resolved":  # the run's diagnosis is about whatever else it found
+        return []
+    return [f"Cause: {event.cause.replace('_', ' ')}. {event.response}"]
+
+
+def _line(event: Event) -> str:
+    parts = [f"{event.date} {event.event}: {event.subject} is {event.status}"]
+    # Of a broken column, the finding says all: its rows only repeat that there is no verdict.
+    checks = [row for row in event.figures if row.value is not None or not event.feed]
+    if figures := [*map(describe, event.feed), *map(describe, checks)]:
+        parts.append("; ".join(figure.rstrip(".") for figure in figures))
+    if onset := event.onset:
+        parts.append(f"Onset {onset.at} ({onset.earliest} to {onset.latest})")
+    if event.opened != event.date:
+        parts.append(f"Opened {event.opened}")
+    return ". ".join(parts) + "."

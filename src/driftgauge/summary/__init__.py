@@ -1,1 +1,0 @@
-"""Small, mergeable summaries of rows: distributions, bins and counts per period."""

@@ -1,0 +1,1 @@
+"""Tables on a time axis: in memory, on disk and on Spark."""

@@ -1,0 +1,224 @@
+"""Which columns are judged, as what, and for which task."""
+
+import re
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+import polars as pl
+from msgspec import Struct
+
+from driftgauge.core import limits, privacy
+from driftgauge.core.errors import InputError, nearest
+from driftgauge.core.options import Options, Task
+from driftgauge.core.wording import quoted
+from driftgauge.io.cells import Column, read_levels, read_numbers, spell_level
+from driftgauge.io.inference import (
+    FEWEST_IDS,
+    is_mostly_distinct,
+    kind_of,
+    masked,
+    why_not_judged,
+)
+from driftgauge.io.numerals import NUMBER_LIKE
+from driftgauge.io.stamps import FEWEST_DIGITS, as_stamps, holds_dates
+from driftgauge.table.memory import stamps_of
+
+SAMPLE_ROWS = 1_000
+FIRST_CELLS = 20
+MOST_CLASSES = 20
+POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive")
+NEGATIVE_WORDS = ("0", "-1", "false", "no", "n", "f", "negative")
+# The reasons for which a column is not judged even if an option names it.
+NESTED, PERSONAL = "lists, structs, bytes or objects", "e-mail addresses, phone or account numbers"
+# A model seldom reads these, so that their loss is WATCH and not BROKEN.
+SELDOM_READ = ("id-like", "dates", "calendar parts")
+
+
+class Model(Struct, frozen=True):
+    """What is needed to measure performance."""
+
+    task: Task
+    score: Column
+    outcome: Column
+    positive: str | None = None
+
+
+class Layout(Struct, frozen=True):
+    """The judged columns, and why each of the others is not."""
+
+    columns: list[Column]
+    unjudged: dict[str, str]
+    model: Model | None = None
+    # The unjudged columns, as they are read to check that they are there and filled.
+    watched: list[Column] = []
+
+    @property
+    def features(self) -> list[Column]:
+        return [column for column in self.columns if column.role == "feature"]
+
+    def with_role(self, role: str) -> Column | None:
+        return next((column for column in self.columns if column.role == role), None)
+
+
+def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) -> Layout:
+    """Read the layout off reference rows. Live rows only speak for columns that are empty there."""
+    limits.enforce(reference.width, limits.COLUMNS, "columns", "Split the table.")
+    live_columns = {series.name: series for series in live}
+    witnesses, columns, unjudged = {}, {}, {}
+    stamps = _stamps(reference, options)
+    entities = reference[options.entity] if options.entity in reference.columns else None
+    named = {*options.features, *options.key, *options.categorical, options.by}
+    for series in reference:
+        name, twin = series.name, live_columns.get(series.name, series)
+        role = {options.score: "score", options.outcome: "outcome"}.get(name, "feature")
+        keys = options.score, options.outcome, options.entity, options.id, options.by
+        if series.dtype == pl.Binary and name in keys:
+            raise InputError(f"{name!r} holds {NESTED}. Its role needs a column of plain values.")
+        if role == "feature" and not options.picks(name):
+            continue
+        witnesses[name] = witness = series if _has_cells(series) else twin
+        if witness.dtype == pl.Binary and role == "feature":
+            unjudged[name] = NESTED
+            continue
+        cells, when = _enough_of(witness, stamps if witness is series else None)
+        kind, width = kind_of(cells, options, name in options.categorical)
+        exempt = role != "feature" or name in named
+        if not exempt and (reason := why_not_judged(cells, kind, when, options)):
+            unjudged[name] = reason
+            continue
+        if not exempt and kind != "number" and _names_entities(series, entities):
+            unjudged[name] = "id-like"
+            continue
+        single = pl.Float32 in (series.dtype, twin.dtype)
+        column = Column(name, role, kind, single, width)  # type: ignore[arg-type]
+        if role != "feature":
+            columns[name] = column
+        elif feature := masked(cells, column, options):
+            columns[name] = feature
+        else:
+            unjudged[name] = PERSONAL
+
+    model = None
+    if options.outcome:
+        outcome = columns[options.outcome]
+        score = columns[options.score] if options.score else None
+        task = options.task or _infer_task(outcome, score, witnesses, options)
+        if task in ("binary", "multiclass"):
+            columns[outcome.name] = outcome = _as_classes(outcome)
+        if score:
+            if task == "multiclass":
+                score = msgspec.structs.replace(score, kind=outcome.kind, width=outcome.width)
+            columns[score.name] = score
+            model = _model(task, score, outcome, witnesses[outcome.name], options)
+    if not columns and PERSONAL not in unjudged.values():
+        nested = quoted(name for name, reason in unjudged.items() if reason == NESTED)
+        why = f" The cells of {nested} are {NESTED}." if nested else ""
+        raise InputError(f"There is no column to judge.{why} Name dates or ids with --features.")
+    watched = [Column(name, "feature", "presence") for name in unjudged]
+    return Layout(list(columns.values()), unjudged, model, watched)
+
+
+def _enough_of(series: pl.Series, stamps: pl.Series | None) -> tuple[pl.Series, pl.Series | None]:
+    """A sample of a long column that plainly holds a few words, and otherwise all of it."""
+    if series.dtype == pl.String and len(series) > 10 * SAMPLE_ROWS:
+        rows = np.random.default_rng(0).integers(len(series), size=SAMPLE_ROWS)
+        sample = series.alias("").gather(rows)
+        words = sample.drop_nulls().unique()
+        few = len(words) < sample.count() / 10
+        if few and not words.str.contains(NUMBER_LIKE).any():
+            return sample.alias(series.name), None if stamps is None else stamps.alias("").gather(
+                rows
+            )
+    return series, stamps
+
+
+def _names_entities(series: pl.Series, entities: pl.Series | None) -> bool:
+    """Whether a column gives most entities a value of their own, as an e-mail address does."""
+    if entities is None or series.alias("").n_unique() <= FEWEST_IDS:
+        return False
+    pairs = pl.DataFrame({"entity": entities, "cell": series}).drop_nulls().unique()
+    return is_mostly_distinct(pairs["cell"])
+
+
+def _has_cells(series: pl.Series) -> bool:
+    if series.dtype.is_float() and series.count() and series[0] != series[0]:
+        return bool(series.alias("").is_not_nan().any())
+    return series.count() > 0
+
+
+def _stamps(frame: pl.DataFrame, options: Options) -> pl.Series | None:
+    """The dates against which calendar parts are recognised."""
+    if options.time in frame.columns:
+        stamps = stamps_of(frame, options)
+        return stamps if stamps.dtype.is_temporal() else None
+    for series in frame:
+        if series.dtype in (pl.Date, pl.Datetime):
+            return series
+        cells = map(str, series[:FIRST_CELLS].to_list()) if series.dtype == pl.String else ()
+        if any(re.search(FEWEST_DIGITS, cell) for cell in cells) and holds_dates(series, options):
+            with suppress(InputError):  # with no role, a column's spelling is nobody's fault
+                return as_stamps(series, options)
+    return None
+
+
+def _as_classes(column: Column) -> Column:
+    return msgspec.structs.replace(column, kind="code") if column.numeric else column
+
+
+def _infer_task(
+    outcome: Column, score: Column | None, witnesses: dict[str, pl.Series], options: Options
+) -> Task:
+    if score and not score.numeric:
+        return "multiclass"
+    if not outcome.numeric:
+        return "binary"
+    outcomes = _distinct(witnesses[outcome.name], outcome, options)
+    if 0 < len(outcomes) <= 2:
+        return "binary"
+    if score and 0 < len(outcomes) <= MOST_CLASSES and not (outcomes % 1).any():
+        scores = _distinct(witnesses[score.name], score, options)
+        if len(scores) and np.isin(scores, outcomes).all():
+            return "multiclass"
+    both_signs = len(outcomes) and outcomes[0] < 0 < outcomes[-1]
+    return "ranking" if options.time and options.entity and both_signs else "regression"
+
+
+def _distinct(series: pl.Series, column: Column, options: Options) -> np.ndarray:
+    values = read_numbers(series, column, options).values
+    return np.unique(values[np.isfinite(values)])
+
+
+def _model(task: Task, score: Column, outcome: Column, cells: pl.Series, options: Options) -> Model:
+    needs_numbers = {"multiclass": [], "binary": [score]}.get(task, [score, outcome])
+    for column in needs_numbers:
+        if not column.numeric:
+            raise InputError(f"--task {task} needs numbers in {column.name!r}, which holds text.")
+    if task != "binary":
+        return Model(task, score, outcome)
+    codes, levels = read_levels(cells, outcome, options)
+    rows = np.bincount(codes + 1, minlength=len(levels) + 1)[1:].tolist()
+    classes = dict(sorted(zip(levels, rows, strict=True)))
+    return Model(task, score, outcome, _positive_class(classes, outcome, options))
+
+
+def _positive_class(classes: dict[str, int], outcome: Column, options: Options) -> str:
+    if options.positive is not None:
+        positive = spell_level(options.positive, outcome, options) or ""
+        if len(classes) > 1 and positive not in classes:
+            shown = [name for name, rows in classes.items() if privacy.may_show(name, rows)]
+            hint = nearest(positive, shown) if shown else f"It holds {quoted(classes, 5)}."
+            raise InputError(
+                f"--positive: {outcome.name!r} never holds {options.positive!r}. {hint}"
+            )
+        return positive
+    positives = [name for name in classes if name.lower() in POSITIVE_WORDS]
+    negatives = [name for name in classes if name.lower() in NEGATIVE_WORDS]
+    if len(positives) == 1 and len(classes) <= 2 and (negatives or len(classes) == 1):
+        return positives[0]
+    if outcome.kind != "text" and list(classes) in ([], ["0"], ["false"]):
+        return "true" if outcome.kind == "boolean" else "1"
+    raise InputError(
+        f"The outcome {outcome.name!r} holds {quoted(classes, 5)}. Say with "
+        "--positive which class the score predicts, or give another --task."
+    )

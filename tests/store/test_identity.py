@@ -1,0 +1,123 @@
+"""Whose history a run joins, and whether its input is new, through the public functions."""
+
+import shutil
+from datetime import date, timedelta
+from io import StringIO
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from store.reports import day
+from rich.console import Console
+
+import driftgauge as dg
+from driftgauge.outputs.terminal import show
+
+
+def table(seed, columns="a b c", shift=0.0):
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame({name: rng.normal(shift, 1, 1400) for name in columns.split()})
+
+
+@pytest.fixture
+def compare(sqlite_store, receiver):
+    def call(reference, current, week=0, **options):
+        fixed = {"store": sqlite_store, "notify": [receiver.url], "explain": False}
+        return dg.compare(reference, current, as_of=day(week), **fixed, **options)
+
+    return call
+
+
+@pytest.mark.parametrize("week", [0, 1])
+@pytest.mark.parametrize(
+    ("columns", "name"), [("x y z", None), ("a x y", None), ("a b x y", None), ("x y", "churn")]
+)
+def test_another_model_is_refused(compare, sqlite_store, receiver, week, columns, name):
+    compare(table(0), table(1, shift=1), name=name)
+    with pytest.raises(dg.InputError, match=r"another model.*--name"):
+        compare(table(2, columns), table(3, columns), week, name=name)
+    assert dg.history(sqlite_store).runs["status"].to_list() == ["ALERT"]
+    assert len(receiver.messages) == 1
+
+
+@pytest.mark.parametrize("role", ["score", "outcome"])
+def test_another_target_on_the_same_features_is_another_model(compare, role):
+    def run(target, seed, **options):
+        columns = f"a b c p y {target}"
+        roles = {"score": "p", "outcome": "y", "features": ["a", "b", "c"], role: target}
+        return compare(table(seed, columns), table(seed + 1, columns), seed, **roles, **options)
+
+    run("churn", 0)
+    with pytest.raises(dg.InputError, match=f"their {role} is 'churn'.*--name default"):
+        run("fraud", 2)
+    run("fraud", 2, name="default")
+
+
+@pytest.mark.parametrize("week", [0, 1])
+@pytest.mark.parametrize("columns", ["a b c", "a b", "a b c d", "a b d"])
+def test_a_new_reference_is_a_new_baseline(compare, sqlite_store, receiver, week, columns):
+    compare(table(0), table(1, shift=1))
+    result = compare(table(2, columns, 1), table(3, columns, 1), week)
+    assert any("baseline changed" in note for note in result.notes)
+    assert f"The baseline changed on {day(week)}" in receiver.messages[-1]["text"]
+    assert receiver.events[-1]["baseline_changed"] == day(week)
+    history = dg.history(sqlite_store, html=Path(sqlite_store).with_suffix(".html"))
+    assert history.runs["status", "baseline_changed"].rows() == [("ALERT", False), ("OK", True)]
+    assert "baseline changed" in Path(sqlite_store).with_suffix(".html").read_text()
+    show(history, Console(file=(printed := StringIO()), width=120))
+    assert "baseline changed" in printed.getvalue()
+
+
+def test_a_table_and_its_snapshot_are_one_baseline(compare, sqlite_store):
+    compare(table(0), table(1))
+    compare(dg.snapshot(table(0)), table(2), 1)
+    assert not dg.history(sqlite_store).runs["baseline_changed"].any()
+
+
+def test_two_models_with_the_same_columns_lose_no_run_and_are_found_out(compare, sqlite_store):
+    compare(table(0), table(1, shift=1))
+    compare(table(2), table(3))
+    with pytest.raises(dg.InputError, match=r"take turns.*--name"):
+        compare(table(0), table(4), 1)
+    assert dg.history(sqlite_store).runs["status"].to_list() == ["ALERT", "OK"]
+
+
+def test_a_new_reference_may_judge_the_same_input_once(compare):
+    statuses = [compare(table(week), table(9), week).status for week in range(3)]
+    assert statuses == ["OK", "OK", "BROKEN"]
+
+
+def test_a_store_of_format_1_knows_its_model_by_its_columns(compare, sqlite_store):
+    shutil.copy(Path(__file__).parents[1] / "fixtures" / "store-format-1.db", sqlite_store)
+    with pytest.raises(dg.InputError, match="another model"):
+        compare(table(0), table(1), 5, name="churn")
+    assert compare(table(0, "income a"), table(1, "income a"), 5, name="churn").status == "OK"
+
+
+def dated(week, shift=0.0):
+    days = [date.fromisoformat(day(week)) - timedelta(row % 7) for row in range(1400)]
+    return table(week + 100, shift=shift).with_columns(at=pl.Series(days))
+
+
+def test_one_row_dated_2042_silences_nothing(compare, sqlite_store, receiver):
+    stray = dated(1)
+    stray[0, "at"] = date(2042, 1, 14)
+    for week, current in enumerate([dated(0), stray, dated(2, shift=1), dated(3)]):
+        result = compare(dated(-9), current, week, time="at")
+    assert not any("backfill" in note for note in result.notes)
+    assert dg.history(sqlite_store).incidents["resolved"].null_count() == 0
+    assert ("opened", "a", "ALERT") in receiver.heard
+
+
+def test_the_same_outcomes_five_months_on_are_stale_and_new_ones_are_not(compare, tmp_path):
+    def scored(seed):
+        return table(seed, "a p").with_columns(y="p", id=pl.int_range(1400))
+
+    def run(week, arrived):
+        scored(1).select("id", "y").head(arrived).write_parquet(tmp_path / "late.parquet")
+        roles = {"score": "p", "outcome": "y", "id": "id", "outcomes": tmp_path / "late.parquet"}
+        return compare(scored(0), scored(1).drop("y"), week, **roles).feed["problem"].to_list()
+
+    assert "stale_input" not in run(0, 1200) + run(4, 1400)
+    assert "stale_input" in run(26, 1400)
