@@ -9,8 +9,8 @@ from driftgauge.core.version import __version__
 if TYPE_CHECKING:
     from driftgauge import datasets, metrics
     from driftgauge.api import adversarial, compare, monitor, snapshot
-    from driftgauge.core.report import Report
     from driftgauge.diagnose.prior import correct_prior
+    from driftgauge.outputs.presentable import Report
     from driftgauge.pipeline.snapshot import Snapshot, load_snapshot
     from driftgauge.store.reading import history
 
@@ -31,7 +31,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Report": "core.report",
+    "Report": "outputs.presentable",
     "Snapshot": "pipeline.snapshot",
     "load_snapshot": "pipeline.snapshot",
     "correct_prior": "diagnose.prior",

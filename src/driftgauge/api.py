@@ -8,12 +8,12 @@ from driftgauge.checks.feed.table_rules import check_size
 from driftgauge.contrib.ml4t.paths import parts_read
 from driftgauge.core.errors import InputError, UnreadableError
 from driftgauge.core.options import Options
-from driftgauge.core.report import Report
 from driftgauge.core.result import Finding
 from driftgauge.core.settings import resolve
 from driftgauge.diagnose.responses import broken_feed
 from driftgauge.io.names import bind
 from driftgauge.outputs.destinations import check_paths
+from driftgauge.outputs.presentable import Report
 from driftgauge.outputs.save import write_outputs
 from driftgauge.pipeline.prepare import layout_of, prepare_compare, prepare_monitor
 from driftgauge.pipeline.row_files import check_validation_file, hand_over, write_study_weights
@@ -24,7 +24,7 @@ from driftgauge.profile.reference import RowsReference
 from driftgauge.table.source import Source
 
 if TYPE_CHECKING:
-    from driftgauge.core.separation import Adversarial
+    from driftgauge.outputs.presentable import Adversarial
 
 
 def compare(reference: Any, current: Any, **options: Any) -> Report:

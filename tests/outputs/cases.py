@@ -10,8 +10,8 @@ from msgspec import structs
 
 import driftgauge as dg
 from driftgauge.core.result import Finding
-from driftgauge.core.separation import Adversarial
 from driftgauge.diagnose.responses import broken_feed
+from driftgauge.outputs.presentable import Adversarial
 
 HOSTILE = [
     "<script>window.hit=1</script>",

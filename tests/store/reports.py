@@ -6,8 +6,8 @@ from datetime import date, timedelta
 import msgspec
 
 from driftgauge.core.options import Options
-from driftgauge.core.report import Report
 from driftgauge.core.result import Check, Diagnosis, Finding, Onset, Window
+from driftgauge.outputs.presentable import Report
 from driftgauge.store.history import read_history
 from driftgauge.store.recording import record
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from store.reports import day
 from rich.console import Console
+from store.reports import day
 
 import driftgauge as dg
 from driftgauge.outputs.terminal import show

@@ -12,9 +12,10 @@ from driftgauge.classifier.weights import calibrate, weigh
 from driftgauge.core.arrays import Array
 from driftgauge.core.errors import InputError
 from driftgauge.core.options import Options
-from driftgauge.core.separation import Adversarial, Importance
+from driftgauge.core.separation import Importance
 from driftgauge.core.threads import one_thread
 from driftgauge.core.wording import quoted
+from driftgauge.outputs.presentable import Adversarial
 from driftgauge.profile.ranks import auc, auc_terms
 from driftgauge.profile.variables import Variable, fingerprints, records, spread
 

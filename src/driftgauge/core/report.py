@@ -22,7 +22,6 @@ from driftgauge.core.result import (
     worst,
 )
 from driftgauge.core.version import __version__
-from driftgauge.outputs.presentable import Presentable
 
 _FEED = dict.fromkeys(Finding.__struct_fields__, pl.String)
 _TEXT = ("subject", "role", "metric", "segment", "status", "fixed_status", "reason")
@@ -32,41 +31,17 @@ CHECK_SCHEMA: dict[str, Any] = {
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Report(Presentable):
-    """What a run found: `status`, `feed`, `checks`, `timeline` and `diagnosis`."""
+class Judgement:
+    """What the checks found, from which the cause is diagnosed."""
 
-    command: str
-    policy: str
-    diagnosis: Diagnosis
     task: Task | None = None
-    # How stamps were bucketed, such as "1d"; None if each is a period, or there is no time.
-    period: str | None = None
     # "reference" and "current"; in `monitor` also "launch". With outcomes, "performance" is the
     # window on which they were judged.
     windows: Mapping[str, Window] = field(default_factory=dict)
-    # The window that the score and performance are held against: "launch" or "reference".
-    baseline: str = "reference"
     findings: Sequence[Finding] = ()
     rows: Sequence[Check] = ()
-    # start, end, rows, subject, role, metric, baseline, value, watch, alert, p_value, status,
-    # fixed_status: every window, oldest first. Feed faults have the role "feed", with the
-    # problem as their metric.
-    timeline: pl.DataFrame = field(default_factory=pl.DataFrame)
-    # period, metric, value, rolling: performance in each live period, and over a window to it.
-    curves: pl.DataFrame = field(default_factory=pl.DataFrame)
-    histograms: Sequence[Histogram] = ()
-    score_density: Density | None = None
-    notes: Sequence[str] = ()
     # The options that reproduce the run, where they differ from the defaults.
     options: Mapping[str, Any] = field(default_factory=dict)
-    # Facts about the input, such as a case study's label.
-    source: Mapping[str, str] = field(default_factory=dict)
-    # A digest of the current window's figures: the same input gives the same one.
-    fingerprint: str | None = None
-    # The same of the reference, alike for a table and its snapshot.
-    reference_fingerprint: str | None = None
-    # Notifications that could not be delivered, each with the reason.
-    undelivered: Sequence[str] = ()
 
     @cached_property
     def status(self) -> Status:
@@ -84,6 +59,36 @@ class Report(Presentable):
         """The rows that are WATCH, UNKNOWN or worse, worst first."""
         rows = [check for check in self.rows if SEVERITY[check.status]]
         return sorted(rows, key=lambda check: (-SEVERITY[self.weigh(check)], -_excess(check)))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RunResult(Judgement):
+    """What a run found: `status`, `feed`, `checks`, `timeline` and `diagnosis`."""
+
+    command: str
+    policy: str
+    diagnosis: Diagnosis
+    # How stamps were bucketed, such as "1d"; None if each is a period, or there is no time.
+    period: str | None = None
+    # The window that the score and performance are held against: "launch" or "reference".
+    baseline: str = "reference"
+    # start, end, rows, subject, role, metric, baseline, value, watch, alert, p_value, status,
+    # fixed_status: every window, oldest first. Feed faults have the role "feed", with the
+    # problem as their metric.
+    timeline: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # period, metric, value, rolling: performance in each live period, and over a window to it.
+    curves: pl.DataFrame = field(default_factory=pl.DataFrame)
+    histograms: Sequence[Histogram] = ()
+    score_density: Density | None = None
+    notes: Sequence[str] = ()
+    # Facts about the input, such as a case study's label.
+    source: Mapping[str, str] = field(default_factory=dict)
+    # A digest of the current window's figures: the same input gives the same one.
+    fingerprint: str | None = None
+    # The same of the reference, alike for a table and its snapshot.
+    reference_fingerprint: str | None = None
+    # Notifications that could not be delivered, each with the reason.
+    undelivered: Sequence[str] = ()
 
     @cached_property
     def feed(self) -> pl.DataFrame:

@@ -10,7 +10,6 @@ from driftgauge.core.arrays import Array
 from driftgauge.core.errors import InputError
 from driftgauge.core.result import FORMAT
 from driftgauge.core.version import __version__
-from driftgauge.outputs.presentable import Presentable
 
 
 class Importance(TypedDict):
@@ -21,7 +20,7 @@ class Importance(TypedDict):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Adversarial(Presentable):
+class Separation:
     """How well a classifier tells a training table from a test table.
 
     Everything but `auc` and its 95% interval comes from the fit without the artefacts.

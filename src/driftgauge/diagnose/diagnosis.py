@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from driftgauge.core.report import Report
+from driftgauge.core.report import Judgement
 from driftgauge.core.result import Cause, Decomposition, Diagnosis, Driver
 from driftgauge.core.threads import one_thread
 from driftgauge.core.wording import number, percent, quoted
@@ -18,7 +18,7 @@ MOST_DRIVERS = 10
 
 
 @one_thread
-def diagnose(report: Report, layout: Layout, sides: Sides | None) -> Diagnosis:
+def diagnose(report: Judgement, layout: Layout, sides: Sides | None) -> Diagnosis:
     """Name the cause. Without `sides` nothing is fitted, and only the report's rows speak."""
     if broken := [finding for finding in report.findings if finding.status == "BROKEN"]:
         return broken_feed(broken)

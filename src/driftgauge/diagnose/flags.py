@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from driftgauge.core.report import Report
+from driftgauge.core.report import Judgement
 from driftgauge.core.result import Check, Onset, Role
 from driftgauge.core.wording import plural, quoted
 from driftgauge.profile.scoring import METRICS
@@ -15,7 +15,7 @@ MOST_QUOTED = 2
 class Flags:
     """The rows of a report that are WATCH or ALERT, worst first."""
 
-    report: Report
+    report: Judgement
 
     def of(self, *roles: Role) -> list[Check]:
         flagged = self.report.flagged

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from driftgauge.core.report import Report
+from driftgauge.core.report import RunResult
 from driftgauge.core.result import SEVERITY, Check, Finding
 
 
@@ -20,7 +20,7 @@ class Alerts(NamedTuple):
         return f"Other checks: {told}." if told else ""
 
 
-def select(report: Report, most_flagged: int, most_quiet: int) -> Alerts:
+def select(report: RunResult, most_flagged: int, most_quiet: int) -> Alerts:
     """The flagged rows, worst first; then the quiet ones that a reader would ask about."""
     quiet = [row for row in report.rows if row.status and not SEVERITY[row.status]]
     asked = sorted(filter(_is_of_interest, quiet), key=_interest)[:most_quiet]
@@ -41,7 +41,7 @@ def select(report: Report, most_flagged: int, most_quiet: int) -> Alerts:
     return Alerts([*flagged, *asked], len(report.flagged) - len(flagged), len(quiet) - len(asked))
 
 
-def faults(report: Report) -> list[Finding]:
+def faults(report: RunResult) -> list[Finding]:
     return sorted(report.findings, key=lambda finding: -SEVERITY[finding.status])
 
 

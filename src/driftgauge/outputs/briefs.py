@@ -12,15 +12,15 @@ from driftgauge.outputs import words
 from driftgauge.outputs.verdict import ACTIONS, Part, Verdict
 
 if TYPE_CHECKING:
-    from driftgauge.core.separation import Adversarial
-    from driftgauge.store.history import History
+    from driftgauge.core.history import PastRuns
+    from driftgauge.core.separation import Separation
 
 # The AUCs under which two tables are called alike, and slightly different.
 ALIKE = 0.55
 SLIGHTLY_DIFFERENT = 0.7
 
 
-def of_adversarial(result: Adversarial) -> Verdict:
+def of_adversarial(result: Separation) -> Verdict:
     low, high = result.auc_interval
     facts = [("AUC", f"{result.auc:.3f} (95% interval: {low:.3f} to {high:.3f}). Chance is 0.5.")]
     alike = result.auc_without_artefacts < ALIKE or low <= 0.5
@@ -64,7 +64,7 @@ def of_adversarial(result: Adversarial) -> Verdict:
     return Verdict(None, action, headline, facts, caveats=caveats)
 
 
-def of_history(history: History) -> Verdict:
+def of_history(history: PastRuns) -> Verdict:
     if history.runs.is_empty():
         return Verdict(None, "Empty", "The store has no runs yet.")
     latest = history.runs.unique("name", keep="last", maintain_order=True)
@@ -96,7 +96,7 @@ def _latest(date: str, flagged: list[str]) -> str:
     return f"The run of {words.stamp(date)} flagged {words.names(flagged) or 'nothing'}"
 
 
-def incidents_of(history: History, name: str) -> list[dict[str, Any]]:
+def incidents_of(history: PastRuns, name: str) -> list[dict[str, Any]]:
     """One model's incidents: the open ones, then the rest, each latest first."""
     incidents = history.incidents.filter(pl.col("name") == name).reverse()
     return incidents.sort(pl.col("resolved").is_not_null(), maintain_order=True).to_dicts()

@@ -9,7 +9,7 @@ import polars as pl
 
 from driftgauge.core.atomic import open_atomic
 from driftgauge.core.errors import InputError
-from driftgauge.core.report import Report
+from driftgauge.core.report import RunResult
 from driftgauge.core.result import Check, Histogram
 from driftgauge.outputs import verdict, words
 from driftgauge.outputs.features import ranked_features, shown_bins
@@ -45,7 +45,7 @@ class ChartData:
     trends: pl.DataFrame
 
     @classmethod
-    def of(cls, report: Report) -> "ChartData":
+    def of(cls, report: RunResult) -> "ChartData":
         features = ranked_features(report)
         whole = [row for row in report.rows if row.status and row.segment is None]
         psi = {row.subject: row for row in whole if row.role == "feature" and row.metric == "psi"}
@@ -77,7 +77,7 @@ class ChartData:
             raise InputError(f"{folder} is not a folder that --out wrote: {error}") from error
 
 
-def _about(report: Report) -> pl.DataFrame:
+def _about(report: RunResult) -> pl.DataFrame:
     spans = {name: words.span(each.start, each.end) for name, each in report.windows.items()}
     dated = next((row for row in report.flagged if row.onset), None)
     onset = _onset(dated)
@@ -108,7 +108,7 @@ def _check(row: Check) -> tuple[Any, ...]:
     return row.subject, row.role, row.metric, row.status, *_onset(row), *figures
 
 
-def _distributions(report: Report, features: list[str]) -> pl.DataFrame:
+def _distributions(report: RunResult, features: list[str]) -> pl.DataFrame:
     scores = [each for each in report.histograms if each.role == "score"]
     by_name = {each.subject: each for each in report.histograms if each.role == "feature"}
     rows: list[tuple[Any, ...]] = []

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from driftgauge.core.report import Report
+from driftgauge.core.report import RunResult
 from driftgauge.core.result import SEVERITY, Check, Histogram
 from driftgauge.core.wording import plural
 
@@ -17,7 +17,7 @@ class Bin(NamedTuple):
     contribution: float
 
 
-def ranked_features(report: Report) -> list[str]:
+def ranked_features(report: RunResult) -> list[str]:
     """The features, worst first: by what they count for, by their own status, then by PSI."""
     rows: dict[str, list[Check]] = defaultdict(list)
     for row in report.rows:

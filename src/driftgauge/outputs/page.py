@@ -15,9 +15,9 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from driftgauge.core import wording
-from driftgauge.core.report import Report
+from driftgauge.core.report import RunResult
 from driftgauge.core.result import SEVERITY
-from driftgauge.core.separation import Adversarial
+from driftgauge.core.separation import Separation
 from driftgauge.core.version import __version__
 from driftgauge.outputs import alerts, briefs, palette, sections, verdict, words
 from driftgauge.outputs.chart_data import ChartData
@@ -25,25 +25,25 @@ from driftgauge.outputs.features import ranked_features
 from driftgauge.outputs.grid import FEED, TREND_HEIGHT, Grid
 
 if TYPE_CHECKING:
-    from driftgauge.store.history import History
+    from driftgauge.core.history import PastRuns
 
 MOST_FLAGGED = 30
 MOST_QUIET = 8
 FRAME = "width:100%;height:760px;border:1px solid #d5dbe3;border-radius:8px;resize:vertical"
 
 
-def render(result: Report | Adversarial | History, *, framed: bool = False) -> str:
+def render(result: RunResult | Separation | PastRuns, *, framed: bool = False) -> str:
     """The page. It needs no other file, makes no request, and reads well without its script."""
-    if isinstance(result, Report):
+    if isinstance(result, RunResult):
         name, content = "report", _report(result)
-    elif isinstance(result, Adversarial):
+    elif isinstance(result, Separation):
         name, content = "adversarial", _adversarial(result)
     else:
         name, content = "history", _history(result)
     return _templates().get_template(f"{name}.html").render(content, result=result, framed=framed)
 
 
-def notebook_cell(result: Report | Adversarial | History) -> str:
+def notebook_cell(result: RunResult | Separation | PastRuns) -> str:
     """The page in a sandboxed frame, which keeps its styles and script from the notebook."""
     page = html.escape(render(result, framed=True))
     # A notebook that is not trusted drops frames, and shows only the first line.
@@ -54,7 +54,7 @@ def notebook_cell(result: Report | Adversarial | History) -> str:
     )
 
 
-def _report(report: Report) -> dict[str, Any]:
+def _report(report: RunResult) -> dict[str, Any]:
     from driftgauge.outputs.dashboard import separate_panels
 
     grid, features = Grid.of_windows(report.timeline), ranked_features(report)
@@ -79,12 +79,12 @@ def _report(report: Report) -> dict[str, Any]:
     }
 
 
-def _adversarial(result: Adversarial) -> dict[str, Any]:
+def _adversarial(result: Separation) -> dict[str, Any]:
     importance = [(entry["feature"], round(entry["value"], 4)) for entry in result.importance]
     return {"verdict": briefs.of_adversarial(result), "importance": importance}
 
 
-def _history(history: History) -> dict[str, Any]:
+def _history(history: PastRuns) -> dict[str, Any]:
     models = []
     for (name,), runs in history.runs.group_by("name", maintain_order=True):
         numbered = runs.with_row_index("window")

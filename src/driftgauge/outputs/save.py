@@ -12,14 +12,14 @@ import polars as pl
 
 from driftgauge.core.atomic import open_atomic
 from driftgauge.core.options import Options
-from driftgauge.core.report import Report
+from driftgauge.core.report import RunResult
 from driftgauge.outputs.destinations import PICTURES, ROW_FILES, STANDARD_OUTPUT, suffix_of
 
 if TYPE_CHECKING:
-    from driftgauge.core.separation import Adversarial
-    from driftgauge.store.history import History
+    from driftgauge.core.history import PastRuns
+    from driftgauge.core.separation import Separation
 
-    Result = Report | Adversarial | History
+    Result = RunResult | Separation | PastRuns
 
 Destination = str | os.PathLike[str]
 
@@ -29,13 +29,13 @@ FORMULA = r"^(\s*[=+\-@]|[\t\r\n])"
 
 def save(result: Result, path: Destination) -> None:
     """Write a result in the format of the path's suffix."""
-    known = (".json", ".html", *((*PICTURES, ".csv") if isinstance(result, Report) else ()))
+    known = (".json", ".html", *((*PICTURES, ".csv") if isinstance(result, RunResult) else ()))
     suffix = suffix_of(path, known, "Cannot save")
     if suffix == ".json":
         _write(path, _json(result))
     elif suffix == ".html":
         _write(path, _page(result))
-    elif isinstance(result, Report):
+    elif isinstance(result, RunResult):
         _write(path, _csv(result) if suffix == ".csv" else _picture(result, suffix))
 
 
@@ -50,7 +50,7 @@ def write_outputs(result: Result, options: Options) -> None:
         _write(options.html, _page(result))
     if options.figure is not None:
         save(result, options.figure)
-    if options.out is not None and isinstance(result, Report):
+    if options.out is not None and isinstance(result, RunResult):
         from driftgauge.outputs.chart_data import ChartData
 
         for name in ("report.json", "report.html", "dashboard.png"):
@@ -86,7 +86,7 @@ def _json(result: Result) -> bytes:
     return f"{json.dumps(result.to_dict(), allow_nan=False)}\n".encode()
 
 
-def _csv(report: Report) -> bytes:
+def _csv(report: RunResult) -> bytes:
     onset = pl.col("onset").name.prefix_fields("onset_")
     return spreadsheet_safe(report.checks.with_columns(onset).unnest("onset"))
 
@@ -114,7 +114,7 @@ def _page(result: Result) -> bytes:
     return render(result).encode()
 
 
-def _picture(report: Report, suffix: str) -> bytes:
+def _picture(report: RunResult, suffix: str) -> bytes:
     from driftgauge.outputs.chart_data import ChartData
     from driftgauge.outputs.dashboard import picture
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from driftgauge.core.options import flag
-from driftgauge.core.report import Report
+from driftgauge.core.report import RunResult
 from driftgauge.core.result import SEVERITY, Check, Status
 from driftgauge.outputs import verdict, words
 from driftgauge.outputs.features import Bin, ranked_features, shown_bins
@@ -51,7 +51,7 @@ class Segment(NamedTuple):
     more: int
 
 
-def subjects(report: Report, grid: Grid) -> dict[Key, Subject]:
+def subjects(report: RunResult, grid: Grid) -> dict[Key, Subject]:
     """The features, worst first, then the other subjects; by role and name."""
     rows: dict[Key, list[Check]] = {("feature", name): [] for name in ranked_features(report)}
     for row in report.rows:
@@ -99,7 +99,7 @@ def _heat_label(role: str, name: str) -> str:
     return TITLES.get(role, name if name == role else f"{name} ({role})")
 
 
-def segments(report: Report) -> list[Segment]:
+def segments(report: RunResult) -> list[Segment]:
     """The segments, worst first, each with its flagged rows and then its headline ones."""
     rows: dict[str, list[Check]] = defaultdict(list)
     quiet = [row for row in report.rows if row.status and not SEVERITY[row.status]]

@@ -9,13 +9,13 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from driftgauge.core.report import Report
+from driftgauge.core.report import RunResult
 from driftgauge.core.result import Check
-from driftgauge.core.separation import Adversarial
+from driftgauge.core.separation import Separation
 from driftgauge.outputs import alerts, briefs, verdict, words
 
 if TYPE_CHECKING:
-    from driftgauge.store.history import History
+    from driftgauge.core.history import PastRuns
 
 MOST_FLAGGED = 25
 MOST_QUIET = 8
@@ -35,12 +35,12 @@ STATUSES = ("Status", "Fixed", "Performance")
 Cells = Sequence[str | Text]
 
 
-def show(result: Report | Adversarial | History, console: Console) -> None:
+def show(result: RunResult | Separation | PastRuns, console: Console) -> None:
     """Print the verdict, then what lies behind it, worst first."""
     page = _Blocks(console.encoding)
-    if isinstance(result, Report):
+    if isinstance(result, RunResult):
         blocks = page.report(result)
-    elif isinstance(result, Adversarial):
+    elif isinstance(result, Separation):
         blocks = page.adversarial(result)
     else:
         blocks = page.history(result)
@@ -100,7 +100,7 @@ class _Blocks:
         ]
         yield from self.section("", parts)
 
-    def report(self, report: Report) -> Iterator[RenderableType]:
+    def report(self, report: RunResult) -> Iterator[RenderableType]:
         yield from self.lead(verdict.of_report(report))
         faults = [
             (_status(fault.status), f"{words.metric(fault.problem)}: {words.fault(fault)}")
@@ -124,7 +124,7 @@ class _Blocks:
         )
         yield from self.bullets("Notifications not delivered", report.undelivered)
 
-    def _checks(self, report: Report, chosen: alerts.Alerts) -> Iterator[RenderableType]:
+    def _checks(self, report: RunResult, chosen: alerts.Alerts) -> Iterator[RenderableType]:
         rows: list[Cells] = [
             (
                 _status(row.status),
@@ -151,7 +151,7 @@ class _Blocks:
         lines = [f"{words.listed(list(dict.fromkeys(who)))}: {why}" for why, who in reasons.items()]
         yield from self.section("Reasons", [("-", line) for line in lines])
 
-    def adversarial(self, result: Adversarial) -> Iterator[RenderableType]:
+    def adversarial(self, result: Separation) -> Iterator[RenderableType]:
         yield from self.lead(briefs.of_adversarial(result))
         rows = [
             (words.short(e["feature"], NAME_WIDTH), f"{e['value']:z.3f}") for e in result.importance
@@ -160,7 +160,7 @@ class _Blocks:
         yield from self.section("What tells them apart", rows, headers, MOST_LISTED)
         yield from self.bullets("Notes", result.notes)
 
-    def history(self, history: History) -> Iterator[RenderableType]:
+    def history(self, history: PastRuns) -> Iterator[RenderableType]:
         yield from self.lead(briefs.of_history(history))
         for (name,), runs in history.runs.group_by("name", maintain_order=True):
             model = self.text(words.short(name, NAME_WIDTH)).plain

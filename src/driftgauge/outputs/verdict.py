@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from driftgauge.core.report import Report
+from driftgauge.core.report import RunResult
 from driftgauge.core.result import HIGHER_IS_BETTER, SEVERITY, Check, Finding, Status, worst
 from driftgauge.core.wording import plural
 from driftgauge.outputs import words
@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
     caveats: Sequence[str] = ()
 
 
-def of_report(report: Report) -> Verdict:
+def of_report(report: RunResult) -> Verdict:
     parts = _parts(report)
     action = ACTIONS[report.status]
     if report.status != "OK":
@@ -65,7 +65,7 @@ def gravest(statuses: Iterable[Status | None]) -> Status:
     return next((status for status in GRAVEST_FIRST if status in present), "UNKNOWN")
 
 
-def earlier(report: Report) -> str:
+def earlier(report: RunResult) -> str:
     """What the verdict, which is of the current window, would not tell of those before it."""
     if report.timeline.is_empty():
         return ""
@@ -80,7 +80,7 @@ def earlier(report: Report) -> str:
     )
 
 
-def _facts(report: Report) -> list[tuple[str, str]]:
+def _facts(report: RunResult) -> list[tuple[str, str]]:
     diagnosis, facts = report.diagnosis, []
     if diagnosis.cause != "none":
         also = [words.CAUSES[cause].lower() for cause in diagnosis.also]
@@ -96,13 +96,13 @@ def _facts(report: Report) -> list[tuple[str, str]]:
     return facts
 
 
-def _performance_rows(report: Report) -> list[Check]:
+def _performance_rows(report: RunResult) -> list[Check]:
     """The whole model's judged rows, its main metric first."""
     rows = (row for row in report.rows if row.role == "performance")
     return [row for row in rows if row.status and row.segment is None]
 
 
-def _doubt(report: Report) -> str | None:
+def _doubt(report: RunResult) -> str | None:
     rows = _performance_rows(report)
     if any(row.status == "PENDING" for row in rows):
         return "performance is not known yet"
@@ -111,7 +111,7 @@ def _doubt(report: Report) -> str | None:
     return None
 
 
-def _caveats(report: Report) -> list[str]:
+def _caveats(report: RunResult) -> list[str]:
     blind = [
         f"{words.figure(row.detectable)} in {words.metric(row.metric)}"
         for row in _performance_rows(report)
@@ -123,7 +123,7 @@ def _caveats(report: Report) -> list[str]:
     return [f"Performance is noisy: a decay of up to {unseen} would raise no alert."]
 
 
-def _parts(report: Report) -> list[Part]:
+def _parts(report: RunResult) -> list[Part]:
     judged = [*report.flagged, *(row for row in report.rows if row.status in ("OK", "PENDING"))]
     whole = [row for row in judged if row.segment is None]
     parts = [_feed(report.findings)]
@@ -152,7 +152,7 @@ def _feed(findings: Sequence[Finding]) -> Part:
     return Part("Feed", status, text, clause)
 
 
-def _features(report: Report, rows: list[Check]) -> Part:
+def _features(report: RunResult, rows: list[Check]) -> Part:
     # A broken column is the feed's concern, and says nothing of the others.
     sound = [row for row in rows if row.status != "BROKEN"] or rows
     status = gravest(map(report.weigh, sound))
@@ -176,7 +176,7 @@ def _features(report: Report, rows: list[Check]) -> Part:
     return Part("Features", status, text, f"{count} {did}")
 
 
-def _column(report: Report, rows: list[Check]) -> Part:
+def _column(report: RunResult, rows: list[Check]) -> Part:
     status, role = gravest(map(report.weigh, rows)), rows[0].role
     lead = next((row for row in rows if row.metric == "psi" and row.status == status), rows[0])
     if lead.value is None:
@@ -192,7 +192,7 @@ def _column(report: Report, rows: list[Check]) -> Part:
     return Part(role.title(), status, text, f"{subject} have shifted")
 
 
-def _performance(report: Report, rows: list[Check]) -> Part:
+def _performance(report: RunResult, rows: list[Check]) -> Part:
     status = gravest(map(report.weigh, rows))
     lead = next((row for row in _performance_rows(report) if row.status == status), rows[0])
     if status == "PENDING":
@@ -208,7 +208,7 @@ def _performance(report: Report, rows: list[Check]) -> Part:
     return Part("Performance", status, text, f"performance has {moved}", caution)
 
 
-def _segments(report: Report, rows: list[Check]) -> Part:
+def _segments(report: RunResult, rows: list[Check]) -> Part:
     status = gravest(map(report.weigh, [row for row in rows if row.status != "PENDING"] or rows))
     total = plural(len({row.segment for row in rows}), "segment")
     if not SEVERITY[status]:

@@ -17,7 +17,7 @@ from driftgauge.profile.reference import RowsReference
 from driftgauge.table.source import Source
 
 if TYPE_CHECKING:
-    from driftgauge.core.separation import Adversarial
+    from driftgauge.outputs.presentable import Adversarial
 
 
 def check_validation_file(train: pl.DataFrame, options: Options) -> None:

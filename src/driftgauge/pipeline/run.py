@@ -1,16 +1,17 @@
 """One run: from a study to its report."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields
 from hashlib import sha256
 
 from msgspec import structs
 
 from driftgauge.checks.feed.table_rules import check_key_columns, check_keys, check_size
 from driftgauge.checks.joint import joint_check
-from driftgauge.core.report import Report
-from driftgauge.core.result import SEVERITY, Check, Diagnosis, Finding
+from driftgauge.core.report import Judgement
+from driftgauge.core.result import SEVERITY, Check, Finding
 from driftgauge.diagnose.diagnosis import diagnose
+from driftgauge.outputs.presentable import Report
 from driftgauge.pipeline.column_batches import examine_columns, tracks_of
 from driftgauge.pipeline.column_run import Examined
 from driftgauge.pipeline.notes import notes_of
@@ -49,27 +50,29 @@ def run(study: Study) -> Report:
     windows["current"] = axis.window(study.current)
     if performance.judged is not None:
         windows["performance"] = axis.window(performance.judged)
-    report = Report(
-        command=study.command,
-        policy=options.policy,
-        diagnosis=Diagnosis(cause="undetermined", response=""),
+    judgement = Judgement(
         task=study.layout.model.task if study.layout.model else None,
-        period=axis.period,
         windows=windows,
-        baseline="launch" if study.launch else "reference",
         findings=tuple(sorted(findings[-1], key=lambda fault: -SEVERITY[fault.status])),
         rows=tuple(rows),
+        options=options.method(),
+    )
+    return Report(
+        **{part.name: getattr(judgement, part.name) for part in fields(judgement)},
+        command=study.command,
+        policy=options.policy,
+        diagnosis=diagnose(judgement, study.layout, sides),
+        period=axis.period,
+        baseline="launch" if study.launch else "reference",
         timeline=build_timeline(study, findings, timeline),
         curves=performance.curves,
         histograms=tuple(column.histogram for column in columns if column.histogram),
         score_density=next((column.density for column in columns if column.density), None),
         notes=tuple(notes_of(study, rows)),
-        options=options.method(),
         source=study.source,
         fingerprint=_fingerprint(column.digest for column in judged),
         reference_fingerprint=_fingerprint(column.reference_digest for column in judged),
     )
-    return replace(report, diagnosis=diagnose(report, study.layout, sides))
 
 
 def _fingerprint(digests: Iterable[str]) -> str:

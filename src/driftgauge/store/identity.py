@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from driftgauge.core.errors import InputError
-from driftgauge.core.report import Report
 from driftgauge.core.result import Check
 from driftgauge.core.wording import quoted
+from driftgauge.outputs.presentable import Report
 from driftgauge.store.entry import Run, measured
 from driftgauge.store.ledger import Ledger
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from driftgauge.core.report import Report
 from driftgauge.core.result import LADDER, SEVERITY, Cause, Check, Finding, Status
+from driftgauge.outputs.presentable import Report
 from driftgauge.store.entry import Flag, FlagRole, Run, Subject, subject_of
 
 

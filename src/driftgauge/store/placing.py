@@ -8,8 +8,8 @@ from statistics import median_high
 
 from driftgauge.core.errors import InputError
 from driftgauge.core.options import Options
-from driftgauge.core.report import Report
 from driftgauge.core.result import Finding, Window
+from driftgauge.outputs.presentable import Report
 from driftgauge.store.dates import backdated, days_between, is_future, misdated
 from driftgauge.store.entry import FEED, NUMBERED, Run, in_order, measured, position_of
 

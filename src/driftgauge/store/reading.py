@@ -5,8 +5,9 @@ from typing import Any
 from driftgauge.core.errors import InputError
 from driftgauge.core.settings import resolve
 from driftgauge.outputs.destinations import check_paths
+from driftgauge.outputs.presentable import History
 from driftgauge.outputs.save import write_outputs
-from driftgauge.store.history import History, read_history
+from driftgauge.store.history import read_history
 
 
 def history(store: Any = None, **options: Any) -> History:

@@ -7,8 +7,8 @@ from functools import cache
 
 from driftgauge.core.errors import InputError
 from driftgauge.core.options import Options
-from driftgauge.core.report import Report
 from driftgauge.core.result import SEVERITY, Status
+from driftgauge.outputs.presentable import Report
 from driftgauge.store.database import Database, check_store, open_database
 from driftgauge.store.entry import Detail, Run, Trend, in_order
 from driftgauge.store.events import brought_up_to_date
