@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from driftgauge.core.options import DECLARED, GROUPS, flag
+from driftgauge.core.options import GROUPS, flag
+from driftgauge.pipeline.settings import OPTIONS
 
 PAGE = Path(__file__).parents[1] / "docs" / "options.md"
 START, END = "<!-- Written by scripts/options_page.py -->\n", "<!-- End -->\n"
@@ -18,7 +19,7 @@ def tables():
         lines += [f"\n### {group}\n", "| Option | Meaning | Commands |", "|---|---|---|"]
         lines += [
             f"| `{usage(name, option)}` | {option.help} | {', '.join(option.commands)} |"
-            for name, option in DECLARED.items()
+            for name, option in OPTIONS.items()
             if option.group == group
         ]
     return "\n".join(lines) + "\n\n"

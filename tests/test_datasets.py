@@ -7,14 +7,14 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from driftgauge import datasets
-from driftgauge.core.settings import resolve
 from driftgauge.datasets import simulated
+from driftgauge.pipeline.settings import resolve
 
 
 @pytest.mark.parametrize("demo", datasets.DEMOS.values(), ids=datasets.DEMOS)
 def test_a_demos_options_fit_its_table(demo):
     frame = demo.load()
-    options = resolve("monitor", demo.options)
+    options = resolve("monitor", demo.options).options
     named = {options.time, options.entity, options.score, options.outcome, *options.key} - {None}
     assert named <= set(frame.columns)
     start, end = map(date.fromisoformat, options.reference.split(".."))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import driftgauge as dg
-from driftgauge.core.settings import resolve
+from driftgauge.pipeline.settings import resolve
 from scripts import options_page
 
 ROOT = Path(__file__).parents[1]
@@ -43,7 +43,8 @@ def test_the_examples_run(folder, page):
 def test_the_config_example_is_valid(folder):
     [(_, text)] = blocks("docs/options.md")
     (folder / "a.toml").write_text(text)
-    assert resolve("compare", {"config": "a.toml"}).for_column("income").psi_alert == 0.5
+    options = resolve("compare", {"config": "a.toml"}).options
+    assert options.for_column("income").thresholds["psi_alert"] == 0.5
 
 
 def test_the_option_tables_are_current():

@@ -14,7 +14,7 @@ import pytest
 
 import driftgauge as dg
 from driftgauge.core import spans
-from driftgauge.core.result import HIGHER_IS_BETTER
+from driftgauge.metrics.registry import HIGHER_IS_BETTER
 
 # PROPERTY_SEEDS=5000 searches further.
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", 60)))

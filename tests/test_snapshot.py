@@ -136,7 +136,7 @@ def test_a_snapshot_without_time_can_watch_a_table_with_it():
         (lambda data: b"a,b\n1,2\n", "not a snapshot"),
         (lambda data: data[:-3], "damaged"),
         (lambda data: data[:500] + b"?" + data[501:], "damaged"),
-        (lambda data: data.replace(b"snapshot 1", b"snapshot 2"), "newer"),
+        (lambda data: data.replace(b"snapshot 2", b"snapshot 3"), "newer"),
         (lambda data: data[:22] + zlib.compress(b"\x81\xa1a\x01"), "damaged"),
         (lambda data: data[:22] + zlib.compress(b"\x81\xa1a" + b"\x91" * 100_000), "damaged"),
         (lambda data: data[:22] + zlib.compress(bytes(2_000_000)), "Too many bytes"),

@@ -8,11 +8,10 @@ from driftgauge.core.version import __version__
 
 if TYPE_CHECKING:
     from driftgauge import datasets, metrics
-    from driftgauge.api import adversarial, compare, monitor, snapshot
+    from driftgauge.api import adversarial, compare, history, monitor, snapshot
     from driftgauge.diagnose.prior import correct_prior
     from driftgauge.outputs.presentable import Report
     from driftgauge.pipeline.snapshot import Snapshot, load_snapshot
-    from driftgauge.store.reading import history
 
 __all__ = [
     "InputError",
@@ -35,7 +34,6 @@ _HOMES = {
     "Snapshot": "pipeline.snapshot",
     "load_snapshot": "pipeline.snapshot",
     "correct_prior": "diagnose.prior",
-    "history": "store.reading",
 }
 
 

@@ -6,17 +6,17 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 import driftgauge as dg
 from driftgauge.core.errors import InputError, nearest
-from driftgauge.core.options import DECLARED, PER_SIDE, Declared, Options, flag
+from driftgauge.core.options import DECLARED, GROUPS, PER_SIDE, RUNS, Declared, Options, flag
 from driftgauge.core.result import SEVERITY
-from driftgauge.core.settings import resolve
 from driftgauge.outputs.destinations import check_paths
 
 EXIT_USAGE, EXIT_FLAGGED, EXIT_BROKEN = 2, 3, 4
@@ -62,22 +62,41 @@ app = typer.Typer(
 )
 
 
+class _Command(TyperCommand):
+    """Its options are declared by the metrics too, which take a moment to load."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        return [*self.params, *self._options, self.get_help_option(ctx)]
+
+    @cached_property
+    def _options(self) -> list[Any]:
+        from driftgauge.pipeline.settings import OPTIONS
+
+        own = [option for option in OPTIONS.values() if self.name in option.commands]
+        own.sort(key=lambda option: list(GROUPS).index(option.group))
+        config = typer.Option(metavar="FILE", help="Options, in TOML.")
+        parameters = [*map(_parameter, own), _keyword("config", str | None, config)]
+        # Typer makes options only from a function's signature.
+        holder = typer.Typer(add_completion=False)
+        holder.command()(_signed(lambda: None, parameters))
+        return typer.main.get_command(holder).params
+
+
 def _command(function: Callable[..., None]) -> Callable[..., None]:
-    """Register a command, with every option that is declared for it."""
-    signature = inspect.signature(function)
-    own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-    declared = [
-        _parameter(name, option)
-        for name, option in DECLARED.items()
-        if function.__name__ in option.commands and name not in signature.parameters
-    ]
-    config = _keyword("config", str | None, typer.Option(metavar="FILE", help="Options, in TOML."))
-    function.__signature__ = signature.replace(parameters=[*own, *declared, config])  # type: ignore[attr-defined]
-    return app.command()(function)
+    """Register a command. Typer sees its arguments, and `_Command` adds the options."""
+    parameters = inspect.signature(function).parameters.values()
+    own = [each for each in parameters if each.kind != each.VAR_KEYWORD]
+    return app.command(cls=_Command)(_signed(function, own))
 
 
-def _parameter(name: str, option: Declared) -> inspect.Parameter:
+def _signed(function: Any, parameters: list[inspect.Parameter]) -> Any:
+    function.__signature__ = inspect.Signature(parameters)
+    return function
+
+
+def _parameter(option: Declared) -> inspect.Parameter:
     # The command line passes text on: the options themselves convert and check it.
+    name = option.name
     names = f"{flag(name)}/{flag(f'no_{name}')}" if option.type is bool else flag(name)
     repeats = option.is_list or name in PER_SIDE
     kind = bool | None if option.type is bool else list[str] | None if repeats else str | None
@@ -96,31 +115,35 @@ def _keyword(name: str, kind: Any, about: Any) -> inspect.Parameter:
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were typed. A repeated list option adds up."""
-    return {
-        name: (" " if name == "notify" else ",").join(value) if isinstance(value, list) else value
-        for name, value in options.items()
-        if value is not None
-    }
+    given = {name: value for name, value in options.items() if value not in (None, (), [])}
+    for name, value in given.items():
+        if isinstance(value, list | tuple):
+            given[name] = (" " if name == "notify" else ",").join(value)
+    return given
 
 
-def _show(result: Any, command: str, given: dict[str, Any]) -> None:
+def _run(command: str, given: dict[str, Any], *inputs: Any) -> Any:
+    """Do a command's work, and print its result."""
     from rich.console import Console
 
     from driftgauge.outputs.terminal import show
+    from driftgauge.pipeline import commands
+    from driftgauge.pipeline.settings import resolve
 
-    show(result, Console(stderr=resolve(command, given).json == "-"))
-
-
-def _judge(run: Callable[..., "dg.Report"], *inputs: str, options: dict[str, Any]) -> None:
-    given = _given(options)
+    call = resolve(command, given)
+    console = Console(stderr=call.options.json == "-")
     try:
-        report = run(*inputs, **given)
+        result = getattr(commands, "judge" if command in RUNS else command)(call, *inputs)
     except InputError as error:
         # A failure after the verdict was reached must not lose the verdict.
-        if (reached := error.report) is not None:
-            _show(reached, reached.command, given)
+        if error.report is not None:
+            show(error.report, console)
         raise
-    _show(report, report.command, given)
+    show(result, console)
+    return result
+
+
+def _exit_for(report: "dg.Report") -> None:
     fail_on = report.options.get("fail_on", DECLARED["fail_on"].default)
     if fail_on != "never" and SEVERITY[report.status] >= SEVERITY[fail_on.upper()]:
         raise typer.Exit(EXIT_BROKEN if report.status == "BROKEN" else EXIT_FLAGGED)
@@ -133,7 +156,7 @@ def compare(
     **options: Any,
 ) -> None:
     """Check a table against a reference table or a snapshot."""
-    _judge(dg.compare, reference, current, options=options)
+    _exit_for(_run("compare", _given(options), reference, current))
 
 
 @_command
@@ -142,7 +165,7 @@ def monitor(
     **options: Any,
 ) -> None:
     """Check every window of a table over time."""
-    _judge(dg.monitor, data, options=options)
+    _exit_for(_run("monitor", _given(options), data))
 
 
 @_command
@@ -152,8 +175,7 @@ def adversarial(
     **options: Any,
 ) -> None:
     """See whether a classifier can tell two tables apart, and by what."""
-    given = _given(options)
-    _show(dg.adversarial(train, test, **given), "adversarial", given)
+    _run("adversarial", _given(options), train, test)
 
 
 @_command
@@ -174,8 +196,7 @@ def snapshot(
 @_command
 def history(**options: Any) -> None:
     """Show past runs and incidents."""
-    given = _given(options)
-    _show(dg.history(**given), "history", given)
+    _run("history", _given(options))
 
 
 @_command
@@ -191,7 +212,7 @@ def demo(
         raise InputError(f"There is no demo {name!r}. {nearest(name, demos)}")
     given = demos[name].options | {"out": DEMO_FOLDER} | _given(options)
     print(f"{demos[name].about}\n", file=sys.stderr)
-    _show(dg.monitor(demos[name].load(), **given), "monitor", given)
+    _run("monitor", given, demos[name].load())
     print(f"\nOpen {Path(given['out'], 'report.html')} for the full report.", file=sys.stderr)
 
 

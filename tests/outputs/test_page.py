@@ -6,9 +6,9 @@ import pytest
 from outputs import cases
 
 from driftgauge.core.result import Histogram
-from driftgauge.core.settings import resolve
 from driftgauge.outputs import grid, page, sections
 from driftgauge.outputs.features import shown_bins
+from driftgauge.pipeline.settings import resolve
 
 
 @pytest.mark.parametrize(("features", "most"), [(20, 400_000), (500, 2_000_000)])
@@ -52,13 +52,14 @@ def test_many_levels_are_pooled_and_still_add_up():
 
 def test_the_calls_repeat_the_options():
     given = {"time": "a b; c", "key": ["x", "y"], "bounds": {"x": {"psi_alert": 0.5}}}
-    options = resolve("monitor", given | {"explain": False})
+    options = resolve("monitor", given | {"explain": False}).options
     calls = sections.calls("monitor", options.method())
     *arguments, last = [
         word for word in shlex.split(calls["Command"])[3:] if word != "--no-explain"
     ]
     parsed = dict(zip([a[2:] for a in arguments[::2]], [*arguments[1::2], last], strict=True))
     assert (
-        resolve("monitor", parsed | {"explain": "--no-explain" not in calls["Command"]}) == options
+        resolve("monitor", parsed | {"explain": "--no-explain" not in calls["Command"]}).options
+        == options
     )
     assert calls["Python"].startswith("dg.monitor(data, time='a b; c', key=['x', 'y']")

@@ -9,8 +9,8 @@ from driftgauge.core.arrays import Array
 # With nothing wrong: the chance that a run reaches WATCH, and that it reaches ALERT.
 RUN_RISK = np.array([0.16, 0.05])
 SHARES = {"features": 0.5, "score": 0.08, "performance": 0.3, "joint": 0.04, "segments": 0.08}
-# Within a column, and within performance.
-METRIC_SHARES = {"psi": 0.74, "level": 0.2, "missing_rate": 0.03, "out_of_range": 0.03}
+# Within a column, beside the weights that its statistics declare.
+LEVEL_BUDGET = 0.2
 PERFORMANCE_SHARES = {"main": 0.75, "rest": 0.2, "level": 0.05}
 
 

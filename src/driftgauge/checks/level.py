@@ -4,15 +4,21 @@ PSI stops growing once the rows sit in an outer bin, and a window's average hide
 in its last few periods. This check has neither fault.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 from scipy.special import ndtri
 
+from driftgauge.checks.grade import status_of
 from driftgauge.core.arrays import Array
-from driftgauge.core.result import Label
-from driftgauge.profile.noise import STRETCHES, Noise
+from driftgauge.core.result import Check, Label
+from driftgauge.core.wording import number
+from driftgauge.metrics.metric import Bounds
+from driftgauge.profile.expectation import Expectation
+from driftgauge.profile.noise import STRETCHES
 from driftgauge.profile.runs import despike
 
 # Pairs are for WATCH and ALERT. A part of the window must pass the history's most extreme stretch
@@ -49,6 +55,25 @@ class Excursion(NamedTuple):
     watch: float
     alert: float
 
+    def graded(
+        self,
+        check: Check,
+        what: str,
+        figures: Sequence[float],
+        when: str,
+        show: Callable[[float], str] = number,
+    ) -> Check:
+        """The `level` row. `figures` are the baseline and the stretch's value."""
+        assert check.watch is not None
+        status = status_of(check, Bounds(check.watch, check.alert))
+        bound = check.alert if status == "ALERT" else check.watch
+        reason = (
+            f"{when}, {what} was {show(figures[1])}, against {show(figures[0])} in the baseline: "
+            f"{'within' if status == 'OK' else 'beyond'} the {show(bound or 0.0)} by which it "
+            "ordinarily moves."
+        )
+        return structs.replace(check, status=status, reason=reason)
+
     def when(self, window: int, label: Label) -> str:
         first, last = label(self.periods[0]), label(self.periods[-1])
         if len(self.periods) == window:
@@ -72,10 +97,7 @@ class _Search(NamedTuple):
 class Scanner:
     """Follows some signals through windows, knowing what is ordinary for each."""
 
-    mean: Array
-    noise: Noise
-    row_variance: Array
-    usual_weight: float
+    expected: Expectation
     # signals x (WATCH, ALERT): the smallest move of a whole window that matters.
     matters: Array
     # The sign of the moves that count, or 0 for both.
@@ -90,7 +112,9 @@ class Scanner:
         if len(filled) not in self._searches:
             self._searches[len(filled)] = self._plan(len(filled))
         search, weights = self._searches[len(filled)], weights[filled]
-        means = _stretch_means(totals[:, filled] / weights - self.mean[:, None], weights, search)
+        means = _stretch_means(
+            totals[:, filled] / weights - self.expected.mean[:, None], weights, search
+        )
         direction = self.direction[:, None, None]
         sizes = np.where(direction, np.maximum(means * direction, 0), abs(means))
         size, bounds = sizes.max(axis=2), self._bounds(search, weights.sum() / len(weights))
@@ -105,21 +129,21 @@ class Scanner:
         return Excursion(signal, periods, move, *bounds[signal, kind].tolist())
 
     def _bounds(self, search: _Search, weight: float) -> Array:
-        per_row = self.row_variance[:, None, None] / search.lengths[:, None]
+        per_row = self.expected.row_variance[:, None, None] / search.lengths[:, None]
         sampling = np.sqrt(per_row / weight) * search.normal
-        if self.noise.history < FEWEST_PERIODS:
+        if self.expected.noise.history < FEWEST_PERIODS:
             return self.huge * search.floor + sampling
-        fewer_rows = per_row * max(1 / weight - 1 / self.usual_weight, 0)
+        fewer_rows = per_row * max(1 / weight - 1 / self.expected.period_weight, 0)
         modelled = np.sqrt(search.variance + fewer_rows) * search.multiple
         return np.maximum(np.minimum(modelled, search.ceiling), np.maximum(search.floor, sampling))
 
     def _plan(self, periods: int) -> _Search:
-        noise = self.noise
+        noise = self.expected.noise
         parts = STRETCHES[min(periods, noise.history) >= 2 * STRETCHES]
         lengths = np.append(parts, periods)
         # A quarter of the risk goes to each direction of the whole, and of all its parts together.
         tests = np.append(len(parts) * np.minimum(periods, 3 * periods // parts), 1)
-        risks = self.risk / (4 * len(self.mean) * tests[:, None])
+        risks = self.risk / (4 * len(self.expected.mean) * tests[:, None])
         variance, multiple = zip(*map(noise.spread, lengths.tolist(), risks), strict=True)
 
         precedent = noise.precedent * np.where(self.direction, SKEW_ALLOWANCE, 1)[:, None]
@@ -133,7 +157,9 @@ class Scanner:
             )
             for place, length in enumerate(parts)
         ]
-        roughness = 1 + (lengths < periods)[:, None] * DESPIKED_NOISE / max(self.usual_weight, 1)
+        roughness = 1 + (lengths < periods)[:, None] * DESPIKED_NOISE / max(
+            self.expected.period_weight, 1
+        )
         return _Search(
             lengths,
             starts=np.minimum(np.arange(periods), periods - lengths[:, None]),

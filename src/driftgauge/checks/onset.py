@@ -1,11 +1,13 @@
 """When a change began, and whether it was a step, a gradual drift or a spike."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from driftgauge.core.arrays import Array
-from driftgauge.core.result import Label, Onset
+from driftgauge.core.result import Check, Label, Onset
 
 COVERAGE = 0.9
 # Longer series are averaged down to this many points.
@@ -30,6 +32,15 @@ class _Change(NamedTuple):
     until: int | None
     size: float
     evidence: float  # the log of its odds against no change
+
+
+def dated(
+    check: Check, rise: Callable[[], tuple[Array, Array]], window: int, label: Label
+) -> Check:
+    """A flagged row with its onset. `rise` gives the totals and weights of its series."""
+    if check.status not in ("WATCH", "ALERT"):
+        return check
+    return structs.replace(check, onset=find_onset(*rise(), window, label))
 
 
 def find_onset(totals: Array, weights: Array, window: int, label: Label) -> Onset | None:

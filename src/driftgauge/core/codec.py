@@ -35,3 +35,8 @@ def encode(value: Any) -> bytes:
 def decode(data: bytes, kind: Any) -> Any:
     """Rebuild a value of this type, or raise `msgspec.DecodeError`."""
     return msgspec.msgpack.decode(data, type=kind, dec_hook=_decode_array)
+
+
+def convert(value: Any, kind: Any) -> Any:
+    """A value as another type whose fields have the same names."""
+    return decode(encode(value), kind)

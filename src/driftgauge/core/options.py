@@ -1,10 +1,13 @@
 """Every option and its default, declared once for Python, the command and the config file."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Meta
+
+from driftgauge.core.errors import InputError, nearest
 
 Task = Literal["ranking", "regression", "binary", "multiclass"]
 Names = tuple[str, ...]
@@ -150,27 +153,13 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         Literal["alert", "watch", "never"], _about("Judging", "The status that fails the command.")
     ] = "alert"
 
-    psi_watch: Annotated[Size, _bound("PSI from which a column is WATCH.")] = 0.10
-    psi_alert: Annotated[Size, _bound("PSI from which a column is ALERT.")] = 0.25
+    # The bounds that were set, of those that metrics declare, such as `psi_alert`.
+    thresholds: dict[str, float] = {}
     psi_tested: Annotated[
         Size | None,
         _bound("A feature's WATCH bound if its test rejects: 0.02, or --psi-watch if that is set."),
     ] = None
     significance: Annotated[Size, _bound("The p-value under which that test rejects.")] = 0.05
-    missing_rate_watch: Annotated[Size, _bound("Rise in the missing share.")] = 0.01
-    missing_rate_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.05
-    out_of_range_watch: Annotated[Size, _bound("Rise in the share out of range.")] = 0.01
-    out_of_range_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.05
-    ic_watch: Annotated[Size, _bound("Fall in IC.")] = 0.005
-    ic_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.01
-    hit_rate_watch: Annotated[Size, _bound("Fall in hit rate.")] = 0.005
-    hit_rate_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.01
-    auc_watch: Annotated[Size, _bound("Fall in AUC.")] = 0.01
-    auc_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.02
-    accuracy_watch: Annotated[Size, _bound("Fall in accuracy.")] = 0.01
-    accuracy_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.02
-    loss_watch: Annotated[Size, _bound("Relative rise in MSE or another loss.")] = 0.05
-    loss_alert: Annotated[Size, _bound("The same, for ALERT.")] = 0.10
     bounds: Annotated[
         dict[str, dict[str, Size]],
         _about(
@@ -266,13 +255,6 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         _about("History", "The date of a run with no time column. Default: today.", takes="DATE"),
     ] = None
 
-    @property
-    def tested_bound(self) -> float:
-        """A user who sets a WATCH bound does not expect a lower one to apply."""
-        if self.psi_tested is not None:
-            return self.psi_tested
-        return 0.02 if self.psi_watch == DECLARED["psi_watch"].default else self.psi_watch
-
     def picks(self, column: str) -> bool:
         """Whether a column with no role of its own is taken as a feature."""
         if column in (self.time, self.entity, self.id) or column in self.exclude:
@@ -283,7 +265,13 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """These options, with the bounds that were set for one column."""
         if column not in self.bounds:
             return self
-        return msgspec.structs.replace(self, **self.bounds[column])
+        return self.updated(self.bounds[column])
+
+    def updated(self, values: Mapping[str, Any]) -> "Options":
+        """These options with other values, by their public names."""
+        fields = {name: value for name, value in values.items() if name in DECLARED}
+        thresholds = self.thresholds | {n: v for n, v in values.items() if n not in DECLARED}
+        return msgspec.structs.replace(self, thresholds=thresholds, **fields)
 
     def for_side(self, side: Side) -> "Options":
         """These options, with the values that were given for one side."""
@@ -295,9 +283,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def method(self) -> dict[str, Any]:
         """The options that shape a result. Destinations may hold secrets, so they are left out."""
-        return {
+        chosen = msgspec.json.decode(msgspec.json.encode(self))
+        thresholds = chosen.pop("thresholds", {})
+        return thresholds | {
             name: value
-            for name, value in msgspec.json.decode(msgspec.json.encode(self)).items()
+            for name, value in chosen.items()
             if DECLARED[name].group not in ("Outputs", "History")
             and name not in ("snapshot", "outcomes", *FILE_ONLY)
         }
@@ -306,6 +296,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Declared(msgspec.Struct, frozen=True):
     """What the declaration of one option says."""
 
+    name: str
     type: Any
     default: Any
     text: str
@@ -337,14 +328,25 @@ class Declared(msgspec.Struct, frozen=True):
     def is_list(self) -> bool:
         return Names in (self.type, *get_args(self.type))
 
+    def checked(self, value: Any) -> Any:
+        """The value as this option's type."""
+        try:
+            return msgspec.convert(value, self.type, strict=False)
+        except msgspec.ValidationError as error:
+            hint = nearest(str(value), self.choices) if self.choices else ""
+            raise InputError(f"{flag(self.name)}: {error}. {hint}".strip()) from None
+
 
 def _declared(field: msgspec.structs.FieldInfo) -> Declared:
     *parts, about = get_args(field.type)
     kind = Annotated[tuple(parts)] if len(parts) > 1 else parts[0]
-    return Declared(kind, getattr(Options(), field.name), about.description, **about.extra)
+    return Declared(
+        field.name, kind, getattr(Options(), field.name), about.description, **about.extra
+    )
 
 
-DECLARED = {field.name: _declared(field) for field in msgspec.structs.fields(Options)}
+_FIELDS = (field for field in msgspec.structs.fields(Options) if field.name != "thresholds")
+DECLARED = {field.name: _declared(field) for field in _FIELDS}
 
 
 def by_side(text: str) -> dict[str, str]:

@@ -33,7 +33,6 @@ SEVERITY: dict[Status | None, int] = {
     "ALERT": 2,
     "BROKEN": 3,
 }
-HIGHER_IS_BETTER = frozenset({"ic", "hit_rate", "auc", "accuracy"})
 
 
 def worst(statuses: Iterable[Status | None]) -> Status:

@@ -1,16 +1,32 @@
 """Numbers and names as they are written in messages."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from driftgauge.core import privacy
 
+NOTHING = "-"
 LONGEST_QUOTE = 40
 
 
-def number(value: float) -> str:
-    """Three significant digits, and whole numbers in full up to a billion."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+def number(value: float | None, digits: int = 3) -> str:
+    """So many significant digits, and whole numbers in full up to a billion."""
+    if value is None:
+        return NOTHING
+    if 10 ** (digits - 1) <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}")
+
+
+def distinct(values: Sequence[float | None]) -> list[str]:
+    """Numbers with the digits that it takes to tell them apart."""
+    tries = [[number(value, digits) for value in values] for digits in (3, 4, 5)]
+    return max(tries, key=lambda texts: len(set(texts)))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def percent(value: float) -> str:
@@ -22,7 +38,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def figure(value: float) -> str:
+def cell_number(value: float) -> str:
     """One of a column's numbers in full, unless it is long enough to be personal."""
     text = f"{value:.10g}"
     return f"{value:.{privacy.KEPT_DIGITS}g}" if privacy.is_personal(text) else text

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from driftgauge.core.result import HIGHER_IS_BETTER, Cause
+from driftgauge.core.result import Cause
 from driftgauge.core.wording import quoted
 from driftgauge.diagnose.contrast import Gap, larger
 from driftgauge.diagnose.fits import Inquiry
 from driftgauge.diagnose.flags import Flags
 from driftgauge.diagnose.mixture import Mixture
 from driftgauge.diagnose.relation import Relation
+from driftgauge.metrics.registry import HIGHER_IS_BETTER
 
 # The smallest gap worth naming, in standard deviations; and the same when no row is flagged.
 FLOOR, QUIET_FLOOR = 0.1, 0.15

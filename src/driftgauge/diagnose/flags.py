@@ -6,7 +6,7 @@ from functools import cached_property
 from driftgauge.core.report import Judgement
 from driftgauge.core.result import Check, Onset, Role
 from driftgauge.core.wording import plural, quoted
-from driftgauge.profile.scoring import METRICS
+from driftgauge.metrics.registry import metrics_for
 
 MOST_QUOTED = 2
 
@@ -40,7 +40,7 @@ class Flags:
     @cached_property
     def main(self) -> Check | None:
         """The whole table's row for the task's main metric."""
-        metric = self.report.task and METRICS[self.report.task][0]
+        metric = self.report.task and metrics_for(self.report.task)[0].name
         return self.find("performance", "model").get(metric or "")
 
     @property

@@ -11,18 +11,20 @@ import polars as pl
 
 from driftgauge.core.arrays import Array
 from driftgauge.core.errors import InputError
-from driftgauge.core.settings import resolve
+from driftgauge.core.options import DECLARED, Options
 from driftgauge.core.wording import quoted
 from driftgauge.io.cells import Column
 from driftgauge.io.inference import kind_of
 from driftgauge.io.load import load
-from driftgauge.metrics import binned
+from driftgauge.metrics.binned import pearson
 from driftgauge.metrics.drift import ks as _ks
-from driftgauge.metrics.drift import wasserstein as _wasserstein
-from driftgauge.profile.bins import Bins, Distribution, count_bins, fit_bins
+from driftgauge.metrics.drift.jensen_shannon import divergence
+from driftgauge.metrics.drift.psi import psi_terms
+from driftgauge.metrics.drift.wasserstein import distance
+from driftgauge.profile.bins import LevelBins, NumberBins
+from driftgauge.profile.kinds import Bins, Distribution, kind_for
 from driftgauge.profile.levels import Levels
 from driftgauge.profile.numbers import Numbers
-from driftgauge.profile.summary import distribution_of
 
 __all__ = ["Measure", "chi_square", "jensen_shannon", "ks", "psi", "wasserstein"]
 
@@ -55,10 +57,10 @@ def psi(
     >>> round(psi([0] * 950 + [1] * 50, [0] * 500 + [1] * 500).value, 4)
     1.325
     """
-    epsilon = resolve("compare", {"epsilon": epsilon}).epsilon
+    epsilon = DECLARED["epsilon"].checked(epsilon)
     sides = _sides(reference, current)
     fitted, before, now = _counted(sides, bins)
-    terms, used = binned.psi_terms(before, now, epsilon), before + now > 0
+    terms, used = psi_terms(before, now, epsilon), before + now > 0
     labels = tuple(label for label, holds in zip(fitted.labels(), used, strict=True) if holds)
     return _measure(sides, terms.sum(), bins=labels, contributions=tuple(terms[used].tolist()))
 
@@ -70,7 +72,7 @@ def jensen_shannon(reference: Any, current: Any, *, bins: BinRule = "quantile") 
     0.10175
     """
     sides = _sides(reference, current)
-    return _measure(sides, binned.jensen_shannon(*_counted(sides, bins)[1:]))
+    return _measure(sides, divergence(*_counted(sides, bins)[1:]))
 
 
 def chi_square(reference: Any, current: Any) -> Measure:
@@ -81,7 +83,7 @@ def chi_square(reference: Any, current: Any) -> Measure:
     (22.2222, ('c',))
     """
     sides = _sides(reference, current, categorical=True)
-    statistic, p_value = binned.chi_square(*_counted(sides, "quantile")[1:])
+    statistic, p_value = pearson(*_counted(sides, "quantile")[1:])
     return _measure(sides, statistic, p_value=p_value)
 
 
@@ -104,11 +106,11 @@ def wasserstein(reference: Any, current: Any) -> Measure:
     3.0
     """
     sides = _numbers(reference, current)
-    return _measure(sides, _wasserstein.distance(*sides)[0])
+    return _measure(sides, distance(*sides)[0])
 
 
 def _sides(reference: Any, current: Any, categorical: bool = False) -> list[Distribution]:
-    options = resolve("compare", {})
+    options = Options()
     frames = (
         load({"values": side}, options).frame.lazy().collect() for side in (reference, current)
     )
@@ -116,7 +118,7 @@ def _sides(reference: Any, current: Any, categorical: bool = False) -> list[Dist
     series = [pl.Series() if cells.dtype == pl.Binary else cells for cells in series]
     kind, width = kind_of(series[0], options, categorical)
     column = Column("values", "feature", kind, any(s.dtype == pl.Float32 for s in series), width)
-    sides = [distribution_of(cells, column, options) for cells in series]
+    sides = [kind_for(column).distribution.read(cells, column, options) for cells in series]
     for name, side in zip(("reference", "current"), sides, strict=True):
         if isinstance(side, Numbers) and side.stray:
             raise InputError(
@@ -134,9 +136,10 @@ def _numbers(reference: Any, current: Any) -> tuple[Numbers, Numbers]:
     return before, now
 
 
-def _counted(sides: list[Distribution], rule: BinRule) -> tuple[Bins, Array, Array]:
-    bins = fit_bins(sides[0], resolve("compare", {"bins": rule}).bins)
-    return bins, count_bins(bins, sides[0]), count_bins(bins, sides[1])
+def _counted(sides: list[Any], rule: BinRule) -> tuple[Bins, Array, Array]:
+    binning = NumberBins if isinstance(sides[0], Numbers) else LevelBins
+    bins: Any = binning.fit(sides[0], DECLARED["bins"].checked(rule))
+    return bins, bins.count(sides[0]), bins.count(sides[1])
 
 
 def _measure(sides: Any, value: float, **evidence: Any) -> Measure:

@@ -7,6 +7,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from driftgauge.core import wording
 from driftgauge.core.arrays import Array
 from driftgauge.outputs import palette, words
 
@@ -62,14 +63,14 @@ def psi_bars(rows: pl.DataFrame, axes: Axes) -> None:
     _bounds(axes, places, watch, np.where(far, np.nan, alert))
     psi_axis(axes, "x", float(np.nanmax([near * (1.35 if far.any() else 1), *alert[~far]])))
     for place, bound in zip(places[far], alert[far], strict=True):
-        _beside(axes, 1, place, f"▲ at {words.figure(bound, 2)}", ha="right", fontsize=7.5)
+        _beside(axes, 1, place, f"▲ at {wording.number(bound, 2)}", ha="right", fontsize=7.5)
     _verdicts(axes, rows)
     legend(axes)
 
 
 def changes(rows: pl.DataFrame, axes: Axes) -> None:
     """Metrics of unlike size, each as a change from its own baseline."""
-    places = _rows(axes, [words.capital(words.metric(name)) for name in rows["metric"]])
+    places = _rows(axes, [wording.capital(words.metric(name)) for name in rows["metric"]])
     baseline = numbers(rows, "baseline")
     size = np.where(baseline == 0, np.nan, abs(baseline))
     value, watch, alert = (

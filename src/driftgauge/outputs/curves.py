@@ -9,8 +9,9 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from driftgauge.core import wording
 from driftgauge.core.arrays import Array
-from driftgauge.core.result import HIGHER_IS_BETTER
+from driftgauge.metrics.registry import HIGHER_IS_BETTER
 from driftgauge.outputs import palette, words
 from driftgauge.outputs.charts import Row, label, legend, numbers, psi_axis
 
@@ -42,7 +43,7 @@ def rolling(curve: pl.DataFrame, check: Row, about: Row, each_period: bool, axes
     finite = np.array(drawn)[np.isfinite(drawn)]
     if finite.size and finite.max() > LOG_FROM * finite.min() > 0 and _is_loss(check):
         axes.set_yscale("log")
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: words.figure(value)))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(value)))
         axes.tick_params(axis="y", which="minor", labelleft=False)
     axes.margins(y=0.1)
     _onset(axes, check if check["onset"] else about, at)

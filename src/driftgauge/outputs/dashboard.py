@@ -12,6 +12,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.text import Annotation
 from matplotlib.transforms import ScaledTranslation
 
+from driftgauge.core import wording
 from driftgauge.core.result import SEVERITY
 from driftgauge.core.wording import percent, plural
 from driftgauge.outputs import canvas, charts, curves, palette, words
@@ -159,13 +160,13 @@ def _trend(data: ChartData, about: Row) -> Iterator[Panel]:
 
 
 def _standing(check: Row) -> str:
-    name = words.capital(words.metric(check["metric"]))
+    name = wording.capital(words.metric(check["metric"]))
     if check["value"] is None or check["status"] in ("PENDING", "UNKNOWN"):
         return f"{check['status']}: {name} has no verdict."
     if check["metric"] == "psi":
         value, watch = words.brief(check["value"]), words.brief(check["watch"])
         return f"{check['status']}: PSI is {value}, against a watch bound of {watch}."
-    value, baseline = words.distinct([check["value"], check["baseline"]])
+    value, baseline = wording.distinct([check["value"], check["baseline"]])
     return f"{check['status']}: {name} is {value}, against a baseline of {baseline}."
 
 

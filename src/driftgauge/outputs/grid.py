@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from driftgauge.core.result import HIGHER_IS_BETTER, Stamp
+from driftgauge.core import wording
+from driftgauge.core.result import Stamp
+from driftgauge.metrics.registry import HIGHER_IS_BETTER
 from driftgauge.outputs import words
 
 MOST_COLUMNS = 40
@@ -126,7 +128,7 @@ class Grid:
             path += "" if value is None else f"{pen}{place} {height(value)}{'h0L' * (pen == 'M')}"
             pen = "M" if value is None else " "
         path = path.replace("L ", "L").replace("LM", "M").removesuffix("L")
-        show = words.brief if is_psi else words.figure
+        show = words.brief if is_psi else wording.number
         ends = [end for _, end in self.spans]
         return Trend(
             path,

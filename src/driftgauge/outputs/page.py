@@ -131,6 +131,7 @@ def _templates() -> Environment:
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         words=words,
+        wording=wording,
         percent=wording.percent,
         plural=wording.plural,
         palette=palette,

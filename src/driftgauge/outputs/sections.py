@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from driftgauge.core import wording
 from driftgauge.core.options import flag
 from driftgauge.core.report import RunResult
 from driftgauge.core.result import SEVERITY, Check, Status
@@ -95,7 +96,7 @@ def heat_rows(grid: Grid, features: list[str]) -> dict[str, list[tuple[str, Key]
 
 def _heat_label(role: str, name: str) -> str:
     if role == "performance":
-        return "Worst stretch" if name == "level" else words.capital(words.metric(name))
+        return "Worst stretch" if name == "level" else wording.capital(words.metric(name))
     return TITLES.get(role, name if name == role else f"{name} ({role})")
 
 

@@ -9,6 +9,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from driftgauge.core import wording
 from driftgauge.core.report import RunResult
 from driftgauge.core.result import Check
 from driftgauge.core.separation import Separation
@@ -118,7 +119,7 @@ class _Blocks:
         told += [row.reason for row in chosen.rows if row.reason and row.status != "OK"]
         evidence = [line for line in report.diagnosis.evidence if not line.endswith(tuple(told))]
         yield from self.bullets("Diagnosis", evidence)
-        source = [f"{words.capital(words.metric(k))}: {v}" for k, v in report.source.items()]
+        source = [f"{wording.capital(words.metric(k))}: {v}" for k, v in report.source.items()]
         yield from self.bullets(
             "Notes", filter(None, [verdict.earlier(report), *report.notes, *source])
         )
@@ -182,7 +183,7 @@ class _Blocks:
                     _status(run["status"]),
                     words.stamp(run["date"])
                     + (" (new baseline)" if run["baseline_changed"] else ""),
-                    words.NOTHING if run["rows"] is None else f"{run['rows']:,}",
+                    wording.NOTHING if run["rows"] is None else f"{run['rows']:,}",
                     _status(run["performance"]),
                     words.names(run["flagged"]),
                 )
@@ -193,7 +194,7 @@ class _Blocks:
 
 
 def _status(status: str | None) -> Text:
-    return Text(status, STYLES[status]) if status else Text(words.NOTHING)
+    return Text(status, STYLES[status]) if status else Text(wording.NOTHING)
 
 
 def _subject(row: Check) -> str:

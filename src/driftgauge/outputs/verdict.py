@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from driftgauge.core import wording
 from driftgauge.core.report import RunResult
-from driftgauge.core.result import HIGHER_IS_BETTER, SEVERITY, Check, Finding, Status, worst
+from driftgauge.core.result import SEVERITY, Check, Finding, Status, worst
 from driftgauge.core.wording import plural
+from driftgauge.metrics.registry import HIGHER_IS_BETTER
 from driftgauge.outputs import words
 
 ACTIONS: dict[Status, str] = {
@@ -55,7 +57,7 @@ def of_report(report: RunResult) -> Verdict:
         action, headline = "No alert", f"nothing has moved beyond its bounds, but {doubt}"
     else:
         headline = "the feed is sound, and nothing has moved beyond its bounds"
-    headline = f"{words.capital(headline)}."
+    headline = f"{wording.capital(headline)}."
     return Verdict(report.status, action, headline, _facts(report), parts, _caveats(report))
 
 
@@ -113,7 +115,7 @@ def _doubt(report: RunResult) -> str | None:
 
 def _caveats(report: RunResult) -> list[str]:
     blind = [
-        f"{words.figure(row.detectable)} in {words.metric(row.metric)}"
+        f"{wording.number(row.detectable)} in {words.metric(row.metric)}"
         for row in _performance_rows(report)
         if row.detectable is not None
     ]
@@ -181,7 +183,7 @@ def _column(report: RunResult, rows: list[Check]) -> Part:
     lead = next((row for row in rows if row.metric == "psi" and row.status == status), rows[0])
     if lead.value is None:
         return Part(role.title(), status, "Not measured", f"the {role} could not be judged")
-    text = f"{words.capital(words.metric(lead.metric))} {words.figures(lead)[1]}"
+    text = f"{wording.capital(words.metric(lead.metric))} {words.figures(lead)[1]}"
     if lead.metric == "level":
         text = f"Level moved by {words.figures(lead)[1]}"
     elif lead.metric == "psi_vs_reference":
@@ -202,7 +204,7 @@ def _performance(report: RunResult, rows: list[Check]) -> Part:
     if lead.metric == "level":
         return Part("Performance", status, "A sharp fall", "performance fell sharply")
     baseline, value, *_ = words.figures(lead)
-    text = f"{words.capital(words.metric(lead.metric))} {value}, from {baseline}"
+    text = f"{wording.capital(words.metric(lead.metric))} {value}, from {baseline}"
     caution = "" if lead.detectable is None else "Too noisy to vouch for"
     moved = "fallen" if lead.metric in HIGHER_IS_BETTER else "worsened"
     return Part("Performance", status, text, f"performance has {moved}", caution)

@@ -1,29 +1,15 @@
-"""How names, figures and dates are written, alike in every output."""
+"""The parts of a result in words, alike in every output."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 from driftgauge.core.result import Cause, Check, Finding, Onset, Stamp, Window
-from driftgauge.core.wording import percent, plural
+from driftgauge.core.wording import NOTHING, distinct, number, percent, plural
+from driftgauge.metrics.registry import BY_NAME, label
 
-NOTHING = "-"
 LONGEST_NAME = 100
 NAME_IN_SENTENCE = 40
 SMALLEST_P = 0.0001
-METRICS = {
-    "psi": "PSI",
-    "psi_vs_reference": "PSI vs reference",
-    "ks": "KS",
-    "chi_square": "chi-square",
-    "wasserstein": "Wasserstein",
-    "jensen_shannon": "Jensen-Shannon",
-    "ic": "IC",
-    "mse": "MSE",
-    "mae": "MAE",
-    "auc": "AUC",
-    "brier": "Brier score",
-}
-SHARES = ("missing_rate", "out_of_range", "coverage")
 CAUSES: dict[Cause, str] = {
     "none": "No change to explain",
     "broken_feed": "A fault in the data feed",
@@ -62,40 +48,21 @@ def names(items: Sequence[str], most: int = 3) -> str:
     return listed([short(name, NAME_IN_SENTENCE) for name in items], most)
 
 
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def metric(name: str) -> str:
-    return METRICS.get(name, name.replace("_", " "))
-
-
-def figure(value: float | None, digits: int = 3) -> str:
-    """A number that fits a narrow column."""
-    if value is None:
-        return NOTHING
-    if 10 ** (digits - 1) <= abs(value) < 10 ** (digits + 3):
-        return f"{value:,.0f}"
-    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}")
+    return label(name)
 
 
 def brief(value: float | None) -> str:
     """A figure for a glance, where a tiny one need not be told from a tinier one."""
     if value is not None and 0 < abs(value) < 0.1:
         return f"{value:.3f}" if abs(value) >= 0.0005 else "<0.001"
-    return figure(value)
-
-
-def distinct(values: Sequence[float | None]) -> list[str]:
-    """Figures with the digits that it takes to tell them apart."""
-    tries = [[figure(value, digits) for value in values] for digits in (3, 4, 5)]
-    return max(tries, key=lambda texts: len(set(texts)))
+    return number(value)
 
 
 def figures(check: Check) -> list[str]:
     """A row's baseline, value and bounds."""
     values = [check.baseline, check.value, check.watch, check.alert]
-    if check.metric in SHARES:
+    if check.metric == "coverage" or getattr(BY_NAME.get(check.metric), "is_share", False):
         texts = [NOTHING if value is None else percent(value) for value in values]
     else:
         texts = distinct(values)
@@ -105,7 +72,7 @@ def figures(check: Check) -> list[str]:
 
 
 def p_value(value: float) -> str:
-    return f"p = {figure(value, 2)}" if value >= SMALLEST_P else f"p < {SMALLEST_P:g}"
+    return f"p = {number(value, 2)}" if value >= SMALLEST_P else f"p < {SMALLEST_P:g}"
 
 
 def fault(finding: Finding) -> str:

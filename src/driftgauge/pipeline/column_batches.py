@@ -7,9 +7,9 @@ from functools import partial
 from itertools import groupby
 
 from driftgauge.core.progress import track
-from driftgauge.pipeline.column_run import Examination, Examined, Track
+from driftgauge.pipeline.column_run import ColumnResult, ColumnRun, Pairing
+from driftgauge.pipeline.reference import column_kernel
 from driftgauge.pipeline.study import Study
-from driftgauge.profile.summary import summarise
 from driftgauge.table.memory import Job
 
 # With fewer rows in a window, Python's own work outweighs NumPy's, and threads only contend.
@@ -17,27 +17,31 @@ THREADED_ROWS = 15_000
 MOST_THREADS = 8
 
 
-def tracks_of(study: Study) -> list[Track]:
+def pairings_of(study: Study) -> list[Pairing]:
     features = study.layout.features
-    tracks = [Track(c, study.reference, study.risk("features", len(features))) for c in features]
+    pairings = [
+        Pairing(c, study.reference, study.risk("features", len(features))) for c in features
+    ]
     if watched := study.layout.watched if study.whole else []:
         risk = study.risk("features", len(features) + len(watched))
-        tracks += [Track(column, study.reference, risk) for column in watched]
+        pairings += [Pairing(column, study.reference, risk) for column in watched]
     score, outcome = study.layout.with_role("score"), study.layout.with_role("outcome")
     quarter = study.risk("score", 4)
     if score and study.launch:
-        tracks.append(Track(score, study.reference, quarter, "psi_vs_reference"))
+        pairings.append(Pairing(score, study.reference, quarter, "psi_vs_reference"))
     if score:
         # The other two rows are WATCH at most, so they need none of the ALERT risk.
-        tracks.append(Track(score, study.baseline, quarter * [2, 4]))
+        pairings.append(Pairing(score, study.baseline, quarter * [2, 4]))
     if outcome:
-        tracks.append(Track(outcome, study.baseline, quarter))
-    return tracks
+        pairings.append(Pairing(outcome, study.baseline, quarter))
+    return pairings
 
 
-def examine_columns(study: Study, tracks: Sequence[Track], short: Sequence[bool]) -> list[Examined]:
-    """Examine the tracks. `short` marks the windows that have too few rows to be judged."""
-    batches = study.table.batches(tracks)
+def examine_columns(
+    study: Study, pairings: Sequence[Pairing], short: Sequence[bool]
+) -> list[ColumnResult]:
+    """Examine the pairings. `short` marks the windows that have too few rows to be judged."""
+    batches = study.table.batches(pairings)
     rows = max(study.reference.window.rows, study.table.axis.count(study.current))
     threads = min(os.cpu_count() or 1, MOST_THREADS) if rows >= THREADED_ROWS else 1
     pool = ThreadPoolExecutor(threads)
@@ -48,18 +52,20 @@ def examine_columns(study: Study, tracks: Sequence[Track], short: Sequence[bool]
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _examine_batch(study: Study, short: Sequence[bool], tracks: Sequence[Track]) -> list[Examined]:
+def _examine_batch(
+    study: Study, short: Sequence[bool], pairings: Sequence[Pairing]
+) -> list[ColumnResult]:
     baselines = []
-    for _, group in groupby(tracks, key=lambda each: id(each.reference)):
+    for _, group in groupby(pairings, key=lambda each: id(each.reference)):
         alike = list(group)
         baselines += alike[0].reference.column_baselines([each.column for each in alike])
     jobs = [
-        Job(span, partial(summarise, column=each.column, bins=baseline.bins), [each.column.name])
-        for each, baseline in zip(tracks, baselines, strict=True)
+        Job(span, column_kernel(each.column, baseline.bins), [each.column.name])
+        for each, baseline in zip(pairings, baselines, strict=True)
         for span in study.windows
     ]
     summaries = iter(study.table.collect(jobs))
     return [
-        Examination(study, each, baseline, [next(summaries) for _ in study.windows], short).result()
-        for each, baseline in zip(tracks, baselines, strict=True)
+        ColumnRun(study, each, baseline, [next(summaries) for _ in study.windows], short).result()
+        for each, baseline in zip(pairings, baselines, strict=True)
     ]

@@ -1,6 +1,6 @@
 """What a reader should know of how a run was made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from driftgauge.checks.drift import EMPTY
 from driftgauge.core.result import Check
@@ -12,7 +12,7 @@ from driftgauge.profile.noise import FEWEST_PERIODS
 MOST_NAMES = 20
 
 
-def notes_of(study: Study, rows: Sequence[Check]) -> Iterator[str]:
+def notes_of(study: Study, rows: Sequence[Check], skipped: Collection[str]) -> Iterator[str]:
     options, layout, axis = study.options, study.layout, study.table.axis
     yield from study.notes
     empty = {row.subject: "empty on both sides" for row in rows if row.reason == EMPTY}
@@ -37,6 +37,9 @@ def notes_of(study: Study, rows: Sequence[Check]) -> Iterator[str]:
                 f"The reference has {plural(periods, 'period')}, too few to learn ordinary "
                 "variation from: only the unprecedented can be an ALERT."
             )
+    if skipped:
+        checks = ", ".join(sorted(skipped))
+        yield f"Skipped, as the snapshot predates them: {checks}. Make it again to have them."
     if approximate := sorted({row.metric for row in rows if row.error_bound}):
         yield f"Approximate, each within its row's error_bound: {', '.join(approximate)}."
     if study.table.split and layout.model and layout.model.task == "ranking":

@@ -1,39 +1,41 @@
 """Taking a model's performance through the judge, window by window."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from driftgauge.checks.dating import date_performance_row
-from driftgauge.checks.performance import PerformanceJudge
+from driftgauge.checks.onset import dated
+from driftgauge.checks.performance import PerformanceJudge, cannot_rank
 from driftgauge.core.arrays import Array
 from driftgauge.core.result import Check
+from driftgauge.pipeline.reference import measure_performance
 from driftgauge.pipeline.study import OVERLAP, TOO_FEW_ROWS, Study
-from driftgauge.profile.reference import measure_performance
-from driftgauge.profile.scoring import METRICS, Series
+from driftgauge.profile.series import Series
 
 # A rolling figure needs this part of its window.
 ROLLING_SHARE = 1 / 3
 
 
-class Performed(NamedTuple):
+class PerformanceResult(NamedTuple):
     """Performance in each window, the verdict, and the window on which that was reached."""
 
     rows: list[list[Check]]
     verdict: list[Check]
     judged: range | None
     curves: pl.DataFrame
+    skipped: Sequence[str] = ()  # the metrics that a snapshot predates
 
 
 def examine_performance(
     study: Study, short: Sequence[bool], broken: Sequence[Collection[str | None]]
-) -> Performed:
+) -> PerformanceResult:
     """`short` marks the windows with too few rows; `broken` holds each one's broken columns."""
     model = study.layout.model
     if model is None:
-        return Performed([[] for _ in study.windows], [], None, pl.DataFrame())
+        return PerformanceResult([[] for _ in study.windows], [], None, pl.DataFrame())
     windows = measure_performance(study.table, study.windows, model)
     since = study.after_baseline(study.baseline)
     between = {}
@@ -47,10 +49,8 @@ def examine_performance(
     def rows_of(place: int) -> list[Check]:
         span, window = study.windows[place], windows[place]
         # Pairs that cannot be ranked are an ALERT of their own, whatever the feed check says.
-        paired = model.task == "ranking" and window.value("mse") is not None
-        constant = paired and window.value("ic") is None
         faulty = [c.name for c in (model.score, model.outcome) if c.name in broken[place]]
-        if faulty and not constant:
+        if faulty and not cannot_rank(window):
             return judge.withhold(window, "UNKNOWN", f"The feed of {faulty[0]!r} is broken.")
         if short[place]:
             return judge.withhold(window, "UNKNOWN", TOO_FEW_ROWS)
@@ -61,21 +61,24 @@ def examine_performance(
     rows = [rows_of(place) if study.traces(place, counted) else [] for place in range(len(windows))]
     judged = study.windows[counted] if judge.has_arrived(windows[counted]) else None
     if not (study.table.axis.timed and study.live):
-        return Performed(rows, rows[counted], judged, pl.DataFrame())
+        return PerformanceResult(rows, rows[counted], judged, pl.DataFrame(), judge.skipped)
 
-    def dated(check: Check) -> Check:
-        name = METRICS[model.task][0] if check.metric == "level" else check.metric
-        if name not in baseline.metrics:
-            return check
-        live = study.stitch([window.metrics[name] for window in windows[: counted + 1]], since)
-        usual, length = baseline.metrics[name].value, len(study.windows[counted])
-        return date_performance_row(check, name, usual, live, length, study.labeller(since))
+    def rise(check: Check) -> tuple[Array, Array]:
+        metric = next((m for m in judge.metrics if m.name == check.metric), judge.metrics[0])
+        expected, past = baseline.metrics[metric.name], windows[: counted + 1]
+        live = study.stitch([window.metrics[metric.name] for window in past], since)
+        if check.value is None or expected is None:
+            # Where the metric has stopped being measurable, that is the change.
+            return (live.weight == 0).astype(float), np.ones(len(live.weight))
+        return metric.worse * (live.total - expected.mean * live.weight), live.weight
 
+    length, label = len(study.windows[counted]), study.labeller(since)
+    verdict = [dated(check, partial(rise, check), length, label) for check in rows[counted]]
     curves = [
-        _curve(study, name, study.stitch([window.metrics[name] for window in windows], study.live))
-        for name in judge.metrics
+        _curve(study, m.name, study.stitch([each.metrics[m.name] for each in windows], study.live))
+        for m in judge.metrics
     ]
-    return Performed(rows, [dated(check) for check in rows[counted]], judged, pl.concat(curves))
+    return PerformanceResult(rows, verdict, judged, pl.concat(curves), judge.skipped)
 
 
 def _curve(study: Study, name: str, live: Series) -> pl.DataFrame:

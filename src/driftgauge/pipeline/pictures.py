@@ -3,7 +3,7 @@
 import numpy as np
 
 from driftgauge.core.result import Density, Histogram
-from driftgauge.metrics.binned import psi_terms
+from driftgauge.metrics.drift.psi import psi_terms
 from driftgauge.profile.bins import LevelBins
 from driftgauge.profile.column_baseline import ColumnBaseline
 from driftgauge.profile.numbers import Numbers

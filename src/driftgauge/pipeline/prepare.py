@@ -1,6 +1,5 @@
 """From a call's arguments to a study."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from msgspec import structs
@@ -9,13 +8,13 @@ from driftgauge.contrib.ml4t import is_case_study, read_case_study
 from driftgauge.core.errors import InputError, UnreadableError
 from driftgauge.core.options import Options
 from driftgauge.core.result import Finding
-from driftgauge.core.settings import resolve
 from driftgauge.core.spans import parse_time_span
 from driftgauge.io.names import bind
+from driftgauge.pipeline.reference import RowsReference
 from driftgauge.pipeline.schedule import Schedule, schedule
+from driftgauge.pipeline.settings import Call
 from driftgauge.pipeline.snapshot import Snapshot, is_snapshot, load_snapshot
 from driftgauge.pipeline.study import Study
-from driftgauge.profile.reference import RowsReference
 from driftgauge.table.axis import Axis
 from driftgauge.table.late_outcomes import LateOutcomes
 from driftgauge.table.layout import Layout, infer_layout
@@ -24,17 +23,17 @@ from driftgauge.table.source import Source, is_spark
 from driftgauge.table.windows import reference_span
 
 
-def prepare_compare(reference: Any, current: Any, given: Mapping[str, Any]) -> Study:
+def prepare_compare(reference: Any, current: Any, call: Call) -> Study:
     if is_snapshot(current):
         raise InputError("A snapshot can only be the reference. Give it first, then the table.")
     if is_snapshot(reference):
-        return _against_snapshot("compare", reference, current, given)
-    options = resolve("compare", given)
+        return _against_snapshot(reference, current, call)
+    options = call.options
     before = Source(reference, options)
     now = Source(current, before.options, before.header, "current")
     options = bind(now.options, before.header, now.header)
     old = before.table(options)
-    new = _live_table(now, options, old.axis.unit, given)
+    new = _live_table(now, options, old.axis.unit, call)
     return Study(
         command="compare",
         options=options,
@@ -50,36 +49,30 @@ def prepare_compare(reference: Any, current: Any, given: Mapping[str, Any]) -> S
     )
 
 
-def prepare_monitor(data: Any, given: Mapping[str, Any]) -> Study:
-    given = dict(given)
-    snapshot = given.pop("snapshot") if isinstance(given.get("snapshot"), Snapshot) else None
-    options = resolve("monitor", given)
-    if snapshot := snapshot or options.snapshot:
+def prepare_monitor(data: Any, call: Call) -> Study:
+    options = call.options
+    if call.snapshot is not None:
         if options.reference:
             raise InputError("Give --reference or --snapshot, not both.")
-        return _against_snapshot("monitor", snapshot, data, given)
+        return _against_snapshot(call.snapshot, data, call)
 
-    extras: dict[str, Any] = {"notes": []}
+    case = None
     if is_case_study(data):
         pinned = parse_time_span(options.reference) if options.reference else None
         case = read_case_study(data, options.label, pinned)
-        options = resolve("monitor", given | {"reference": case.options["reference"]}, case.options)
-        data, extras = (
-            case.frame,
-            {"notes": case.notes, "findings": case.findings, "source": case.source},
-        )
+        options = structs.replace(call.over(case.options), reference=case.options["reference"])
+        data = case.frame
     elif options.label:
         raise InputError("--label picks a label in a case-study folder, and this is not one.")
     source = Source(data, options, side="current")
     late_column = [options.outcome] if options.outcomes and options.outcome else []
     options = bind(source.options, [*source.header, *late_column])
-    table = _timed(_live_table(source, options, None, given), options)
+    table = _timed(_live_table(source, options, None, call), options)
     span = reference_span(table.axis, options.reference)
     live = range(span.stop, len(table.axis.rows))
     layout = layout_of(table, span, table, live, options)
     from_launch = options.baseline == "launch"
     windows, matured = schedule(table, live, layout, options, from_launch)
-    extras["notes"] = [*extras["notes"], *source.notes]
     return Study(
         command="monitor",
         options=options,
@@ -89,7 +82,9 @@ def prepare_monitor(data: Any, given: Mapping[str, Any]) -> Study:
         matured=matured,
         reference=RowsReference(table, span, options),
         launch=RowsReference(table, windows[0], options, history=[span]) if from_launch else None,
-        **extras,
+        findings=case.findings if case else (),
+        notes=[*(case.notes if case else ()), *source.notes],
+        source=case.source if case else {},
     )
 
 
@@ -100,19 +95,19 @@ def layout_of(old: Table, span: range, new: Table, live: range, options: Options
     return infer_layout(before.block(span).frame(), now.block(live).frame(), options)
 
 
-def _against_snapshot(command: str, saved: Any, data: Any, given: Mapping[str, Any]) -> Study:
+def _against_snapshot(saved: Any, data: Any, call: Call) -> Study:
     snapshot = saved if isinstance(saved, Snapshot) else load_snapshot(saved)
-    options = resolve(command, given, snapshot.options)
+    options = call.over(snapshot.options)
     source = Source(data, options, snapshot.header, "current")
     options = bind(source.options, snapshot.header, source.header)
     layout = snapshot.layout_for(options)
-    table = _live_table(source, options, snapshot.period, given)
+    table = _live_table(source, options, snapshot.period, call)
     whole = table.axis.whole
     windows, matured = Schedule([whole])
-    if command == "monitor":
+    if call.command == "monitor":
         windows, matured = schedule(_timed(table, options), whole, layout, options, False)
     return Study(
-        command=command,
+        command=call.command,
         options=options,
         layout=layout,
         table=table,
@@ -123,14 +118,11 @@ def _against_snapshot(command: str, saved: Any, data: Any, given: Mapping[str, A
     )
 
 
-def _live_table(
-    source: Source, options: Options, period: str | None, given: Mapping[str, Any]
-) -> Table:
+def _live_table(source: Source, options: Options, period: str | None, call: Call) -> Table:
     """The live rows, with their late outcomes, bucketed as the reference is."""
     late = None
     if options.outcomes:
-        data: Any = options.outcomes if given.get("outcomes") is None else given["outcomes"]
-        data = data.toPandas() if is_spark(data) else data
+        data = call.outcomes.toPandas() if is_spark(call.outcomes) else call.outcomes
         late = LateOutcomes(Source(data, options, side="outcomes").whole(), options)
     return source.table(structs.replace(options, period=options.period or period), late)
 

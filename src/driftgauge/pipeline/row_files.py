@@ -12,8 +12,8 @@ from driftgauge.core.options import Options
 from driftgauge.io.load import collected, load
 from driftgauge.outputs.destinations import not_ours
 from driftgauge.outputs.save import spreadsheet_safe, write_rows
+from driftgauge.pipeline.reference import RowsReference
 from driftgauge.pipeline.study import Study
-from driftgauge.profile.reference import RowsReference
 from driftgauge.table.source import Source
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ from driftgauge.core.report import Judgement
 from driftgauge.core.result import SEVERITY, Check, Finding
 from driftgauge.diagnose.diagnosis import diagnose
 from driftgauge.outputs.presentable import Report
-from driftgauge.pipeline.column_batches import examine_columns, tracks_of
-from driftgauge.pipeline.column_run import Examined
+from driftgauge.pipeline.column_batches import examine_columns, pairings_of
+from driftgauge.pipeline.column_run import ColumnResult
 from driftgauge.pipeline.notes import notes_of
-from driftgauge.pipeline.performance_run import Performed, examine_performance
+from driftgauge.pipeline.performance_run import PerformanceResult, examine_performance
 from driftgauge.pipeline.segments import examine_segments
 from driftgauge.pipeline.study import Study
 from driftgauge.pipeline.timeline import build_timeline
@@ -27,14 +27,16 @@ def run(study: Study) -> Report:
     """Check the feed, judge every window, and explain the current one."""
     options, axis = study.options, study.table.axis
     findings, short = _check_table(study)
-    tracks = tracks_of(study)
-    columns = examine_columns(study, tracks, short)
-    judged = [c for c, each in zip(columns, tracks, strict=True) if each.column.kind != "presence"]
+    pairings = pairings_of(study)
+    columns = examine_columns(study, pairings, short)
+    judged = [
+        c for c, each in zip(columns, pairings, strict=True) if each.column.kind != "presence"
+    ]
     for place, faults in enumerate(findings):
         faults += _distinct(fault for column in columns for fault in column.findings[place])
     broken = [_broken_columns(faults) for faults in findings]
     performance = examine_performance(study, short, broken)
-    examined: list[Examined | Performed] = [*columns, performance]
+    examined: list[ColumnResult | PerformanceResult] = [*columns, performance]
     rows = [check for part in examined for check in part.verdict]
     if not (findings[-1] or any(row.status for row in rows)):
         findings[-1].append(Finding(None, "empty", "WATCH", "No column has values to judge."))
@@ -68,7 +70,7 @@ def run(study: Study) -> Report:
         curves=performance.curves,
         histograms=tuple(column.histogram for column in columns if column.histogram),
         score_density=next((column.density for column in columns if column.density), None),
-        notes=tuple(notes_of(study, rows)),
+        notes=tuple(notes_of(study, rows, {name for part in examined for name in part.skipped})),
         source=study.source,
         fingerprint=_fingerprint(column.digest for column in judged),
         reference_fingerprint=_fingerprint(column.reference_digest for column in judged),

@@ -13,10 +13,10 @@ from driftgauge.core.result import Check
 from driftgauge.core.wording import plural
 from driftgauge.io.cells import Column, read_levels
 from driftgauge.io.inference import kind_of
-from driftgauge.pipeline.column_batches import examine_columns, tracks_of
+from driftgauge.pipeline.column_batches import examine_columns, pairings_of
 from driftgauge.pipeline.performance_run import examine_performance
+from driftgauge.pipeline.reference import RowsReference
 from driftgauge.pipeline.study import Study
-from driftgauge.profile.reference import RowsReference
 from driftgauge.table.memory import MemoryTable
 
 MISSING = "(missing)"
@@ -71,12 +71,12 @@ def _examine(study: Study, by: str, broken: Collection[str | None]) -> list[Chec
                 reason=reason,
             )
         ]
-    tracks = [
+    pairings = [
         each
-        for each in tracks_of(study)
+        for each in pairings_of(study)
         if each.column.name not in (by, *broken) and not each.only_metric
     ]
     enough = [False] * len(study.windows)
-    rows = [check for found in examine_columns(study, tracks, enough) for check in found.verdict]
+    rows = [check for found in examine_columns(study, pairings, enough) for check in found.verdict]
     rows += examine_performance(study, enough, [broken] * len(enough)).verdict
     return [check for check in rows if check.status in ("OK", "WATCH", "ALERT")]

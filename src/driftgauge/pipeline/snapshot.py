@@ -1,42 +1,33 @@
-"""A small stand-in for the training data, and its file.
-
-The file is a signature line that holds the format's number, then zlib-compressed MessagePack.
-"""
+"""A small stand-in for the training data."""
 
 import io
 import os
-import re
-import zlib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 from msgspec import Struct, structs
 
-from driftgauge.core import codec, limits, privacy
-from driftgauge.core.atomic import open_atomic
+from driftgauge.core import privacy
 from driftgauge.core.errors import InputError
 from driftgauge.core.options import Options, flag
 from driftgauge.core.progress import track
 from driftgauge.core.result import Window
-from driftgauge.core.settings import resolve
+from driftgauge.formats import snapshot_file
 from driftgauge.io.cells import Column, factorise, read_numbers
+from driftgauge.pipeline.reference import RowsReference
+from driftgauge.pipeline.settings import options_of
 from driftgauge.profile.bins import KEPT_LEVELS, LevelBins
 from driftgauge.profile.column_baseline import ColumnBaseline
-from driftgauge.profile.expectation import PerformanceBaseline
 from driftgauge.profile.levels import Levels
 from driftgauge.profile.places import with_places
-from driftgauge.profile.reference import RowsReference
-from driftgauge.profile.scoring import Series
+from driftgauge.profile.scoring import PerformanceBaseline
+from driftgauge.profile.series import Series
 from driftgauge.profile.table_baseline import TableBaseline
 from driftgauge.table.layout import NESTED, PERSONAL, Layout, Model
 from driftgauge.table.memory import MemoryTable
 
-FORMAT = 1
-SIGNATURE = b"driftgauge snapshot "
 # No slice then holds a thousandth of the rows, which bounds the error of KS.
 SLICES = 1_200
 # The names of a column's rarer levels are kept while they fit in this many bytes.
@@ -60,17 +51,14 @@ class Snapshot(Struct, frozen=True, kw_only=True):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the snapshot, whole or not at all."""
-        body = codec.encode(self)
-        _enforce_size(len(body), "the snapshot")
-        with open_atomic(path) as file:
-            file.write(b"%s%d\n%s" % (SIGNATURE, FORMAT, zlib.compress(body)))
+        snapshot_file.write(self, path)
 
     def __repr__(self) -> str:
         return f"<Snapshot of {self.window.rows:,} rows and {len(self.layout.columns)} columns>"
 
     def layout_for(self, options: Options) -> Layout:
         """The columns that these options pick out of those that were kept."""
-        original = resolve("snapshot", {}, self.options)
+        original = options_of(self.options)
         for name in SETTLED:
             if getattr(options, name) != getattr(original, name):
                 raise InputError(f"The snapshot was made with another {flag(name)}. Make it again.")
@@ -89,7 +77,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     def rows(self) -> tuple[MemoryTable, range] | None:
         if self.sample is None:
             return None
-        options = structs.replace(resolve("snapshot", {}, self.options), entity=None)
+        options = structs.replace(options_of(self.options), entity=None)
         table = MemoryTable(
             pl.read_parquet(self.sample), structs.replace(options, period=self.period)
         )
@@ -191,40 +179,11 @@ def _masked(series: pl.Series, column: Column | None, options: Options) -> pl.Se
 
 def is_snapshot(data: Any) -> bool:
     """Whether this is a snapshot, or the path of one."""
-    if not isinstance(data, str | os.PathLike):
-        return isinstance(data, Snapshot)
-    try:
-        with Path(data).expanduser().open("rb") as file:
-            signed = file.read(len(SIGNATURE)) == SIGNATURE
-    except (OSError, ValueError):
-        signed = False
-    return signed or Path(data).suffix == ".snapshot"
+    if isinstance(data, str | os.PathLike):
+        return snapshot_file.holds_snapshot(data)
+    return isinstance(data, Snapshot)
 
 
 def load_snapshot(path: str | os.PathLike[str]) -> Snapshot:
     """Read a snapshot. A damaged, foreign or newer file raises `InputError`."""
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            signature = re.fullmatch(SIGNATURE + rb"([0-9]{1,6})\n", file.readline(40))
-            if not signature:
-                raise InputError(f"{path} is not a snapshot. Make one with: driftgauge snapshot")
-            if int(signature[1]) > FORMAT:
-                raise InputError(f"{path} was written by a newer driftgauge. Upgrade to read it.")
-            _enforce_size(os.fstat(file.fileno()).st_size, str(path))
-            inflater = zlib.decompressobj()
-            body = inflater.decompress(file.read(), limits.SNAPSHOT_BYTES + 1)
-        _enforce_size(len(body), str(path))
-        if not inflater.eof:
-            raise zlib.error("it ends early")
-        snapshot: Snapshot = codec.decode(body, Snapshot)
-    except OSError as error:
-        raise InputError(f"Cannot read the snapshot {path}: {error.strerror}.") from error
-    except (zlib.error, msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"The snapshot {path} is damaged ({error}). Make it again.") from error
-    return snapshot
-
-
-def _enforce_size(size: int, name: str) -> None:
-    limits.enforce(
-        size, limits.SNAPSHOT_BYTES, f"bytes in {name}", "Make it with a smaller --sample."
-    )
+    return snapshot_file.read(path, Snapshot)

@@ -11,7 +11,7 @@ from driftgauge.checks import budget
 from driftgauge.core.arrays import Array
 from driftgauge.core.options import Options
 from driftgauge.core.result import Finding, Label
-from driftgauge.profile.reference import Reference, RowsReference
+from driftgauge.pipeline.reference import Reference, RowsReference
 from driftgauge.table.layout import Layout
 from driftgauge.table.memory import Table
 

@@ -1,20 +1,23 @@
 """The bins that a baseline sets, on which every window is counted."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice, pairwise
 from math import sinh
+from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 from msgspec import Struct
 
 from driftgauge.core import privacy
 from driftgauge.core.arrays import Array
-from driftgauge.io.cells import LevelCells
+from driftgauge.io.cells import LARGEST, LevelCells, NumberCells
 from driftgauge.profile.levels import Levels
 from driftgauge.profile.numbers import Numbers
 
 BINS = 10
 KEPT_LEVELS = 100
+FOLLOWED_LEVELS = 7
 # Compressed scores are close to linear within this many standard deviations.
 LINEAR_REACH = 4.0
 LARGEST_SCORE = 20.0  # about 300 standard deviations
@@ -22,7 +25,17 @@ POOLED = "(other or new)"
 _DECILES = np.arange(1, BINS) / BINS
 
 
-class NumberBins(Struct, frozen=True, tag=True):
+class Placed(NamedTuple):
+    """A block's rows on the bins. The last three have only the rows with a value."""
+
+    identity: Array  # a number that rows share if they share a value; NaN where missing
+    present: Array
+    values: Array
+    bins: Array
+    outside: Array  # the baseline's range, or its named levels
+
+
+class NumberBins(Struct, frozen=True, tag="numbers"):
     """A value on an edge goes up, and the outer bins are open."""
 
     edges: Array
@@ -53,12 +66,20 @@ class NumberBins(Struct, frozen=True, tag=True):
     def count(self, side: Numbers) -> Array:
         return np.diff(np.concatenate([[0], side.below(self.edges), [side.present]]))
 
-    def assign(self, values: Array) -> Array:
-        """Each value's bin. With so few edges, comparing beats a binary search tenfold."""
+    def place(self, cells: NumberCells) -> Placed:
+        """With so few edges, comparing beats a binary search tenfold."""
+        present = np.abs(cells.values) < LARGEST
+        values = cells.values if present.all() else cells.values[present]
         bins = np.zeros(len(values), np.uint8)
         for edge in self.edges:
             bins += (values >= edge).view(np.uint8)
-        return bins
+        outside = (values < self.low) | (values > self.high)
+        return Placed(cells.values, present, values, bins, outside)
+
+    def signals(self, values: Array, counts: Array, total: Callable[[Array], Array]) -> Array:
+        """What `level` follows, summed per period: the compressed scores, and their sizes."""
+        scores = self.compress(values)
+        return np.array([total(scores), total(np.abs(scores, out=scores))])
 
     def labels(self) -> list[str]:
         edges = self.edges.tolist()
@@ -96,13 +117,13 @@ def _distinct_texts(edges: list[float], distinct: int) -> list[str]:
     return texts
 
 
-class LevelBins(Struct, frozen=True, tag=True):
+class LevelBins(Struct, frozen=True, tag="levels"):
     """The baseline's commonest levels, then one bin for all others, new ones included."""
 
     levels: list[str]
 
     @classmethod
-    def fit(cls, baseline: Levels) -> "LevelBins":
+    def fit(cls, baseline: Levels, rule: str) -> "LevelBins":
         return cls(list(islice(baseline.counts, KEPT_LEVELS)))
 
     def __len__(self) -> int:
@@ -126,25 +147,19 @@ class LevelBins(Struct, frozen=True, tag=True):
         found = zip(self.find(shown), shown, strict=True)
         return {place: level for place, level in found if place < len(self.levels)}
 
-    def assign(self, cells: LevelCells) -> Array:
-        """Each row's bin, NaN where it is missing."""
-        return np.asarray(np.array([*self.find(cells.levels), np.nan])[cells.codes])
+    def place(self, cells: LevelCells) -> Placed:
+        present = cells.codes >= 0
+        codes = cells.codes[present]
+        bins = np.array(self.find(cells.levels), np.uint8)[codes]
+        # Pooled levels share a bin, and codes differ from chunk to chunk.
+        checksums = np.array([*(crc32(level.encode()) for level in cells.levels), np.nan])
+        pooled = bins == len(self.levels)
+        return Placed(checksums[cells.codes], present, checksums[codes], bins, pooled)
+
+    def signals(self, values: Array, counts: Array, total: Callable[[Array], Array]) -> Array:
+        """What `level` follows, summed per period: the commonest levels, and the rest as one."""
+        named = min(FOLLOWED_LEVELS, len(self.levels))
+        return np.vstack([counts[:, :named].T, counts[:, named:].sum(axis=1)]).astype(float)
 
     def labels(self) -> list[str]:
         return [*self.levels, POOLED]
-
-
-Bins = NumberBins | LevelBins
-Distribution = Numbers | Levels
-
-
-def fit_bins(baseline: Distribution, rule: str) -> Bins:
-    """The bins of a column, from its baseline."""
-    if isinstance(baseline, Numbers):
-        return NumberBins.fit(baseline, rule)
-    return LevelBins.fit(baseline)
-
-
-def count_bins(bins: Bins, side: Distribution) -> Array:
-    """The rows of a side in each bin."""
-    return bins.count(side)  # type: ignore[arg-type]  # a column's bins and sides are of one kind

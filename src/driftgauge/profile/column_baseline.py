@@ -8,7 +8,10 @@ from msgspec import Struct
 from driftgauge.core import privacy
 from driftgauge.core.arrays import Array
 from driftgauge.io.cells import Column
-from driftgauge.profile.bins import KEPT_LEVELS, Bins, Distribution, LevelBins, NumberBins
+from driftgauge.profile.bins import KEPT_LEVELS, LevelBins, NumberBins
+from driftgauge.profile.expectation import Expectation
+from driftgauge.profile.kinds import Bins, Distribution
+from driftgauge.profile.levels import Levels
 from driftgauge.profile.noise import Noise, residuals
 from driftgauge.profile.numbers import Numbers
 from driftgauge.profile.runs import longest_run, rolling_mean
@@ -17,22 +20,17 @@ from driftgauge.profile.summary import ColumnSummary, Tally
 # The bin shares move along many directions. This many are modelled; the rest add to the mean.
 COMPONENTS = 9
 SMOOTHING = 12
-# The `level` check follows the shares of this many levels, and of the pooled rest.
-FOLLOWED_LEVELS = 7
 # A period is stale when this share of its entities repeat their last value.
 STALE_SHARE = 0.98
-LUCK_MARGIN = 3  # standard errors
+BIAS_MARGIN = 3  # standard errors
 
 
-class Habits(Struct, frozen=True):
+class TemporalProfile(Struct, frozen=True):
     """How a column behaves from period to period."""
 
-    rows_per_period: float  # with a value
     shares: Noise  # of the bin shares' principal components, scaled so that squares add to PSI
     minor_components: float  # the variance of the others, in units of the last one's
-    signals: Noise
-    signal_mean: Array
-    signal_variance: Array  # of one row
+    signals: Expectation
     missing: Noise
     repeat_share: float  # of the rows that follow one of the same entity; 1 if none does
     # The longest runs of periods that were constant, stale, and without any value.
@@ -55,8 +53,10 @@ class ColumnBaseline(Struct, frozen=True):
     # The share of rows expected outside the known range or levels, with nothing changed.
     novelty: float
     # The share by which the kept levels may be overcounted, as they were kept for their counts.
-    luck: float
-    habits: Habits | None
+    selection_bias: float
+    temporal: TemporalProfile | None
+    # For each statistic that is a mean over rows. A snapshot lacks those that it predates.
+    means: dict[str, Expectation | None] = {}
 
     @property
     def top_share(self) -> float:
@@ -71,32 +71,25 @@ def learn_column(
 ) -> ColumnBaseline:
     """Learn from the baseline's summary. `history` is other data that only tells of noise."""
     values = summary.values
-    percentiles, mean, luck, habits = np.empty(0), None, 0.0, None
-    if isinstance(values, Numbers):
-        novelty = 2 / (values.present + 1)
-        if values.present:
-            percentiles, mean = values.percentiles, values.mean
-    else:
-        novelty, luck = (
-            values.overcount(len(values.counts)),
-            values.overcount(KEPT_LEVELS, LUCK_MARGIN),
-        )
+    percentiles, mean, selection_bias, temporal = np.empty(0), None, 0.0, None
+    if isinstance(values, Levels):
+        selection_bias = values.overcount(KEPT_LEVELS, BIAS_MARGIN)
+    elif values.present:
+        percentiles, mean = values.percentiles, values.mean
     if summary.tally and values.present:
         others = [piece.tally for piece in history if piece.tally and piece.values.present]
-        habits = _habits(summary.tally, others, bins, percentiles)
+        temporal = _temporal_profile(summary.tally, others, bins, percentiles)
     if isinstance(values, Numbers) and values.present:
         rounded = privacy.blurred(percentiles, values.is_rare(percentiles))
         percentiles = np.sort(rounded).clip(values.low, values.high)
-    figures = percentiles, mean, novelty, luck
-    return ColumnBaseline(column, bins, values, summary.counts, *figures, habits)
-
-
-def signal_totals(tally: Tally, bins: Bins) -> Array:
-    """What `level` follows, summed per period: the centre and spread, or the commonest levels."""
-    if isinstance(bins, NumberBins):
-        return np.array([tally.centre, tally.spread])
-    named = min(FOLLOWED_LEVELS, len(bins.levels))
-    return np.vstack([tally.counts[:, :named].T, tally.counts[:, named:].sum(axis=1)])
+    means = {
+        name: Expectation.of_series(
+            series.mean, [piece.means[name] for piece in (summary, *history)], bool(temporal)
+        )
+        for name, series in summary.means.items()
+    }
+    figures = percentiles, mean, values.novelty, selection_bias
+    return ColumnBaseline(column, bins, values, summary.counts, *figures, temporal, means)
 
 
 def constant_periods(tally: Tally) -> Array:
@@ -113,7 +106,9 @@ def stale_periods(tally: Tally) -> Array:
     return (tally.repeats >= STALE_SHARE * tally.followed)[tally.followed > 0]
 
 
-def _habits(tally: Tally, others: Sequence[Tally], bins: Bins, percentiles: Array) -> Habits:
+def _temporal_profile(
+    tally: Tally, others: Sequence[Tally], bins: Bins, percentiles: Array
+) -> TemporalProfile:
     tallies = [tally, *others]
     filled = [(piece, piece.present, piece.present > 0) for piece in tallies]
     periods, rows = int(filled[0][2].sum()), int(tally.counts.sum())
@@ -126,23 +121,18 @@ def _habits(tally: Tally, others: Sequence[Tally], bins: Bins, percentiles: Arra
     kept = min(COMPONENTS, len(variances))
     minor = variances[:-kept].clip(0).sum() / max(variances[-kept], 1e-12)
 
-    signals = [
-        residuals(signal_totals(t, bins)[:, has], present[has]) for t, present, has in filled
-    ]
-    mean = signal_totals(tally, bins).sum(axis=1) / rows
+    signals = [residuals(t.signals[has].T, present[has]) for t, present, has in filled]
+    mean = tally.signals.sum(axis=0) / rows
     if isinstance(bins, NumberBins):
         scores = bins.compress(percentiles)
         variance = np.array([scores.var(), np.abs(scores).var()])
     else:
         variance = mean * (1 - mean)
     gaps = [residuals((t.rows - present)[None], t.rows) for t, present, _ in filled]
-    return Habits(
-        rows_per_period=rows / periods,
+    return TemporalProfile(
         shares=Noise.learn([directions[:, -kept:].T @ move for move in moves], periods),
         minor_components=float(minor),
-        signals=Noise.learn(signals, periods),
-        signal_mean=mean,
-        signal_variance=variance,
+        signals=Expectation(mean, variance, rows, [Noise.learn(signals, periods)]),
         missing=Noise.learn(gaps, len(tally.rows)),
         repeat_share=float((tally.repeats.sum() + 1) / (tally.followed.sum() + 1)),
         longest_constant=max(len(longest_run(constant_periods(piece))) for piece in tallies),

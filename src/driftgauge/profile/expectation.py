@@ -1,51 +1,51 @@
-"""What is ordinary for a model's performance."""
+"""What is ordinary for the means of some series."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+import numpy as np
 from msgspec import Struct
 
+from driftgauge.core.arrays import Array
 from driftgauge.profile.noise import Noise, residuals
-from driftgauge.profile.scoring import PerformanceSummary, Series
+from driftgauge.profile.series import Series
 
 
-class MetricBaseline(Struct, frozen=True):
-    """One metric's baseline, and its noise."""
+class Expectation(Struct, frozen=True):
+    """The means of series that share a history, and how far a window ordinarily lies from them."""
 
-    value: float
-    sampling_variance: float
-    weight: float
+    mean: Array
+    row_variance: Array
+    weight: float  # of the whole baseline
     # With time: the noise by the baseline's own history, then with the live windows added.
     # The narrower one counts, so that later data can sharpen a bound and never widen it.
     noises: list[Noise]
 
+    @classmethod
+    def of_series(
+        cls,
+        value: float | None,
+        history: Sequence[Series],
+        timed: bool,
+        later: Series | None = None,
+    ) -> "Expectation | None":
+        """Learn from the baseline, first in `history`. None if it could not be measured."""
+        own = history[0]
+        if value is None or not own.weight.any():
+            return None
+        noises = [_noise(history)] if timed else []
+        if later:
+            noises.append(_noise([*history, later]))
+        weight = float(own.weight.sum())
+        return cls(np.array([value]), np.array([own.sampling_variance * weight]), weight, noises)
 
-class PerformanceBaseline(Struct, frozen=True):
-    """All that a window's performance is judged against."""
+    @property
+    def noise(self) -> Noise:
+        """The first noise whose history is long enough, if any is."""
+        return next((noise for noise in self.noises if noise.learnt), self.noises[0])
 
-    metrics: dict[str, MetricBaseline]
-    coverage: float
-    has_probabilities: bool
-
-
-def learn_performance(
-    summary: PerformanceSummary,
-    timed: bool,
-    history: Sequence[PerformanceSummary],
-    later: Mapping[str, Series],
-) -> PerformanceBaseline:
-    """Learn from the baseline, the `history` before it, and the `later` live periods."""
-    metrics = {}
-    for name, series in summary.metrics.items():
-        value = summary.value(name)
-        if value is None or not series.weight.any():
-            continue
-        own = [series, *(piece.metrics[name] for piece in history)]
-        noises = [_noise(own)] if timed else []
-        if name in later:
-            noises.append(_noise([*own, later[name]]))
-        weight = float(series.weight.sum())
-        metrics[name] = MetricBaseline(value, series.sampling_variance, weight, noises)
-    return PerformanceBaseline(metrics, summary.coverage, summary.has_probabilities)
+    @property
+    def period_weight(self) -> float:
+        return self.weight / self.noise.periods
 
 
 def _noise(pieces: Sequence[Series]) -> Noise:

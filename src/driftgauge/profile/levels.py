@@ -5,14 +5,19 @@ from functools import cached_property
 from itertools import islice
 
 import numpy as np
+import polars as pl
 from msgspec import Struct, structs
 
 from driftgauge.core import limits, privacy
 from driftgauge.core.arrays import Array
-from driftgauge.io.cells import LevelCells
+from driftgauge.core.options import Options
+from driftgauge.core.wording import quoted
+from driftgauge.io.cells import Column, LevelCells, read_levels
+
+DIGEST_LEVELS = 1_000
 
 
-class Levels(Struct, frozen=True, dict=True, tag=True):
+class Levels(Struct, frozen=True, dict=True, tag="levels"):
     """The rows at each level, commonest first."""
 
     counts: dict[str, int]
@@ -29,6 +34,12 @@ class Levels(Struct, frozen=True, dict=True, tag=True):
         missing, *counts = tallied.astype(np.int64).tolist()
         return cls(_commonest_first(dict(zip(cells.levels, counts, strict=True))), missing)
 
+    @classmethod
+    def read(cls, series: pl.Series, column: Column, options: Options) -> "Levels":
+        """Where the order of the rows does not matter, each spelling is read only once."""
+        spellings, rows = series.alias("level").value_counts()
+        return cls.of(read_levels(spellings, column, options), rows.to_numpy())
+
     @property
     def exact(self) -> bool:
         return self.unnamed == 0
@@ -40,6 +51,25 @@ class Levels(Struct, frozen=True, dict=True, tag=True):
     @property
     def rows(self) -> int:
         return self.present + self.missing
+
+    @property
+    def absent(self) -> int:
+        return self.missing
+
+    @property
+    def novelty(self) -> float:
+        """The chance that a new row has a level that is not among these."""
+        return self.overcount(len(self.counts))
+
+    @property
+    def only_value(self) -> str | None:
+        """The level in words, if every row has the same."""
+        return quoted(self.counts) if len(self.counts) == 1 else None
+
+    @property
+    def digest(self) -> str:
+        """Figures that these rows always give, in whatever order."""
+        return f"{self.missing} {list(self.counts.items())[:DIGEST_LEVELS]}"
 
     def new_in(self, other: "Levels") -> dict[str, int]:
         """The other side's levels that this side lacks, with their rows."""

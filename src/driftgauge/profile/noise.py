@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from msgspec import Struct
+from scipy.fft import dct
 from scipy.special import stdtrit
 
 from driftgauge.core.arrays import Array
@@ -142,8 +143,7 @@ def _spectrum(piece: Array) -> tuple[Array, Array]:
     length = piece.shape[1]
     if length < 2:
         return np.empty((3, 0)), np.empty((len(piece), 0))
-    mirrored = np.fft.rfft(np.hstack([piece, piece[:, ::-1]]))[:, :length]
-    squares = np.abs(mirrored) ** 2 / (2 * length)
+    squares = dct(piece, norm="ortho") ** 2
     starts = np.unique((BAND_GROWTH ** np.arange(np.log(length) / np.log(BAND_GROWTH))).astype(int))
     starts = starts[starts < length]
     sizes = np.diff(starts, append=length)

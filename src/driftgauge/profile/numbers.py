@@ -5,11 +5,14 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import polars as pl
 from msgspec import Struct, structs
 
 from driftgauge.core import privacy
 from driftgauge.core.arrays import Array, distinct
-from driftgauge.io.cells import LARGEST, NumberCells
+from driftgauge.core.options import Options
+from driftgauge.core.wording import cell_number
+from driftgauge.io.cells import LARGEST, Column, NumberCells, read_numbers
 
 # Sketches are cut this finely while they are merged, so that repeated cuts lose little.
 MERGE_SLICES = 8_192
@@ -21,7 +24,7 @@ STRAY_EXAMPLES = 5
 _PERCENTILES = np.arange(1, 100) / 100
 
 
-class Numbers(Struct, frozen=True, dict=True, tag=True):
+class Numbers(Struct, frozen=True, dict=True, tag="numbers"):
     """Finite values in rising order. In a sketch, each is the mean of a slice of `weights` rows."""
 
     values: Array
@@ -52,6 +55,10 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
         missing, infinite = len(ordered) - end - stray, end - len(values)
         return cls(values, None, low, high, missing, infinite, stray, list(dict.fromkeys(safe)))
 
+    @classmethod
+    def read(cls, series: pl.Series, column: Column, options: Options) -> "Numbers":
+        return cls.of(read_numbers(series, column, options))
+
     @property
     def exact(self) -> bool:
         return self.rank_error == 0
@@ -69,6 +76,26 @@ class Numbers(Struct, frozen=True, dict=True, tag=True):
     @property
     def rows(self) -> int:
         return self.present + self.missing + self.infinite + self.stray
+
+    @property
+    def absent(self) -> int:
+        return self.missing + self.infinite
+
+    @property
+    def novelty(self) -> float:
+        """The chance that a new row lies outside this range: 2 / (n + 1), by symmetry."""
+        return 2 / (self.present + 1)
+
+    @property
+    def only_value(self) -> str | None:
+        """The value in words, if every row has the same."""
+        return cell_number(self.low) if self.low == self.high else None
+
+    @property
+    def digest(self) -> str:
+        """Figures that these rows always give, in whatever order."""
+        mean = np.float32(np.clip(self.mean, -1e38, 1e38)) if self.present else None
+        return f"{self.present} {self.missing} {self.low} {self.high} {mean}"
 
     @cached_property
     def mean(self) -> float:

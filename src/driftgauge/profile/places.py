@@ -6,7 +6,7 @@ from msgspec import structs
 
 from driftgauge.core import privacy
 from driftgauge.io.cells import Column, read_levels, read_numbers
-from driftgauge.profile.bins import Distribution
+from driftgauge.profile.kinds import Distribution
 from driftgauge.profile.levels import Levels
 from driftgauge.profile.numbers import Numbers
 from driftgauge.table.memory import MemoryTable, Table

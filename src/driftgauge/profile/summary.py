@@ -1,27 +1,19 @@
 """The kernels that summarise one column of a block of rows."""
 
-from functools import cached_property
-from zlib import crc32
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
-import polars as pl
 from msgspec import Struct, structs
 
 from driftgauge.core.arrays import Array
-from driftgauge.core.options import Options
 from driftgauge.io.cells import (
-    LARGEST,
-    Cells,
     Column,
-    LevelCells,
-    NumberCells,
-    read_cells,
-    read_levels,
-    read_numbers,
 )
-from driftgauge.profile.bins import Bins, Distribution, LevelBins, NumberBins, count_bins
-from driftgauge.profile.levels import Levels
-from driftgauge.profile.numbers import Numbers
+from driftgauge.profile.bins import Placed
+from driftgauge.profile.kinds import Bins, Distribution, kind_for
+from driftgauge.profile.series import Series, merge_each
 from driftgauge.table.memory import Block
 
 # A large PSI is sensitive to its bins' edges, so the sketch that sets them is finer.
@@ -40,9 +32,7 @@ class Tally(Struct, frozen=True, dict=True):
     repeats: Array
     # Rows outside the baseline's range, or in the pooled bin.
     outside: Array
-    # Sums of the compressed standard scores, and of their sizes.
-    centre: Array
-    spread: Array
+    signals: Array  # periods x signals: the sums that `level` follows
 
     @cached_property
     def present(self) -> Array:
@@ -64,81 +54,69 @@ class ColumnSummary(Struct, frozen=True):
     values: Distribution
     counts: Array
     tally: Tally | None
+    # For each statistic that is a mean over rows.
+    means: dict[str, Series] = {}
 
     def merge(self, other: "ColumnSummary") -> "ColumnSummary":
         return ColumnSummary(
             self.values.merge(other.values),  # type: ignore[arg-type]  # both are of one kind
             self.counts + other.counts,
             self.tally and other.tally and self.tally.merge(other.tally),
+            merge_each(self.means, other.means),
         )
 
 
 def distribution(block: Block, column: Column) -> Distribution:
     """The first pass over a baseline, from which its bins are set."""
-    values = distribution_of(block.series(column.name), column, block.options)
+    values = kind_for(column).distribution.read(block.series(column.name), column, block.options)
     return structs.replace(values, merge_slices=EDGE_SLICES) if column.numeric else values
 
 
-def distribution_of(series: pl.Series, column: Column, options: Options) -> Distribution:
-    """A column's values, where the order of its rows does not matter."""
-    if column.numeric:
-        return Numbers.of(read_numbers(series, column, options))
-    spellings, rows = series.alias("level").value_counts()
-    return Levels.of(read_levels(spellings, column, options), rows.to_numpy())
-
-
 def summarise(
-    block: Block, column: Column, bins: Bins, known: Distribution | None = None
+    block: Block,
+    column: Column,
+    bins: Any,
+    terms: Mapping[str, Callable[[Any], Array]],
+    known: Distribution | None = None,
 ) -> ColumnSummary:
-    """Count a block on the bins. `known` is its exact distribution, if that is at hand."""
-    if not block.timed:
-        values = known or distribution_of(block.series(column.name), column, block.options)
-        return ColumnSummary(values, count_bins(bins, values), None)
-    cells = read_cells(block.series(column.name), column, block.options)
-    values = known or (Numbers.of(cells) if isinstance(cells, NumberCells) else Levels.of(cells))
-    return ColumnSummary(
-        values, count_bins(bins, values), _tally(block, cells, bins, values.present)
-    )
+    """Count a block on the bins, and take the mean of each of the `terms` of its cells.
+
+    `known` is its exact distribution, if that is at hand.
+    """
+    kind, series = kind_for(column), block.series(column.name)
+    if not (block.timed or terms):
+        values = known or kind.distribution.read(series, column, block.options)
+        return ColumnSummary(values, bins.count(values), None)
+    cells = kind.read(series, column, block.options)
+    values, placed = known or kind.distribution.of(cells), bins.place(cells)
+    period = block.period if len(placed.values) == len(block) else block.period[placed.present]
+    means = {
+        name: Series.of(term(cells)[placed.present].astype(float), period, len(block.counts))
+        for name, term in terms.items()
+    }
+    tally = _tally(block, placed, period, bins) if block.timed else None
+    return ColumnSummary(values, bins.count(values), tally, means)
 
 
-def _tally(block: Block, cells: Cells, bins: Bins, present: int) -> Tally:
+def _tally(block: Block, placed: Placed, period: Array, bins: Bins) -> Tally:
     periods = len(block.counts)
-    if isinstance(cells, LevelCells):
-        assert isinstance(bins, LevelBins)
-        values = bins.assign(cells)
-        # Pooled levels share a bin, and codes differ from chunk to chunk.
-        checksums = [crc32(level.encode()) for level in cells.levels]
-        identity = np.array([*checksums, np.nan])[cells.codes]
-    else:
-        identity = values = cells.values
-    followed, repeats = _repeats(block, identity)
-
-    period = block.period
-    if present < len(values):
-        keep = np.abs(values) < LARGEST
-        values, identity, period = values[keep], identity[keep], period[keep]
     keys = period * len(bins)
-    keys += bins.assign(values) if isinstance(bins, NumberBins) else values.astype(np.uint8)
+    keys += placed.bins
     counts = np.bincount(keys, minlength=periods * len(bins)).reshape(periods, len(bins))
     sizes = counts.sum(axis=1)
     filled = sizes > 0
     starts = (np.cumsum(sizes) - sizes)[filled]
 
-    def per_period(operation: np.ufunc, row_values: Array, empty: float) -> Array:
+    def per_period(operation: np.ufunc, empty: float, row_values: Array) -> Array:
         result = np.full(periods, empty)
         result[filled] = operation.reduceat(row_values, starts)
         return result
 
-    low, high = per_period(np.minimum, identity, np.nan), per_period(np.maximum, identity, np.nan)
-    if isinstance(bins, LevelBins):
-        outside, centre, spread = counts[:, -1], np.zeros(periods), np.zeros(periods)
-    else:
-        beyond = (values < bins.low) | (values > bins.high)
-        outside = np.bincount(period[beyond], minlength=periods)
-        scores = bins.compress(values)
-        centre = per_period(np.add, scores, 0.0)
-        spread = per_period(np.add, np.abs(scores, out=scores), 0.0)
-    return Tally(block.counts, counts, low, high, followed, repeats, outside, centre, spread)
+    low, high = (per_period(end, np.nan, placed.values) for end in (np.minimum, np.maximum))
+    outside = np.bincount(period[placed.outside], minlength=periods)
+    signals = bins.signals(placed.values, counts, partial(per_period, np.add, 0.0))
+    followed, repeats = _repeats(block, placed.identity)
+    return Tally(block.counts, counts, low, high, followed, repeats, outside, signals.T)
 
 
 def _repeats(block: Block, values: Array) -> tuple[Array, Array]:

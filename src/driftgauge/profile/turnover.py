@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from driftgauge.profile.column_baseline import LUCK_MARGIN
+from driftgauge.profile.column_baseline import BIAS_MARGIN
 from driftgauge.profile.levels import Levels
 
 # A third brings new levels if they hold this share of its rows, beyond what rare levels explain.
@@ -27,7 +27,7 @@ def lasting_levels(whole: Levels, stages: Sequence[Levels]) -> Levels | None:
     opening, early, middle, late, closing = stages
     seen = opening.merge(early)
     for third in middle, late.merge(closing):
-        chance = seen.overcount(len(seen.counts), LUCK_MARGIN)
+        chance = seen.overcount(len(seen.counts), BIAS_MARGIN)
         new = sum(seen.new_in(third).values())
         if not seen.present or new <= (chance + NEW_SHARE) * third.present:
             return None

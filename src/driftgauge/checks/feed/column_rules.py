@@ -18,6 +18,7 @@ from driftgauge.core.result import Finding, Status
 from driftgauge.core.wording import percent, plural, quoted
 from driftgauge.io.names import fold
 from driftgauge.profile.column_baseline import ColumnBaseline
+from driftgauge.profile.kinds import PRESENCE, kind_for
 from driftgauge.profile.levels import Levels
 from driftgauge.profile.numbers import Numbers
 from driftgauge.profile.summary import ColumnSummary
@@ -59,8 +60,8 @@ def _faults(
         return
     if not (baseline.values.present and window.values.rows):
         return
-    judged = baseline.column.kind != "presence"
-    if judged and dtype == pl.Binary:
+    kind = kind_for(baseline.column)
+    if kind is not PRESENCE and dtype == pl.Binary:
         yield "type_changed", ("BROKEN", f"held plain values, and now holds {NESTED}")
         return
     # Each of these two leaves nothing for the other rules to judge.
@@ -72,18 +73,10 @@ def _faults(
             yield "all_missing", fault
         return
     # Of a problem's rules, the first that finds a fault speaks.
-    rules: dict[str, list[Rule]] = (
-        {} if may_lag else {"missing_jump": [_missing_jump, gone_missing]}
-    )
-    rules["frozen"] = [frozen] if judged else []
-    if baseline.column.numeric:
-        rules["stray_text"] = [_stray_text]
-        rules["unit_change"] = [unit_change, changed_unit]
-        rules["placeholder"] = [placeholder]
-    else:
-        rules["respelt_levels"] = [_respelt_levels]
-    for problem, tests in rules.items():
-        if fault := next(filter(None, (test(baseline, window) for test in tests)), None):
+    for problem, rules in RULES[kind.name].items():
+        if may_lag and problem == "missing_jump":
+            continue
+        if fault := next(filter(None, (rule(baseline, window) for rule in rules)), None):
             yield problem, fault
 
 
@@ -117,33 +110,29 @@ def _all_missing(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | Non
 
 def _gap_has_precedent(baseline: ColumnBaseline, window: ColumnSummary) -> bool:
     """Whether a sparse column has been empty for about as long as this whole window before."""
-    if not (baseline.habits and window.tally):
+    if not (baseline.temporal and window.tally):
         return False
     return (
         is_sparse(baseline)
-        and len(window.tally.rows) <= FAR_LONGER * baseline.habits.longest_absent
+        and len(window.tally.rows) <= FAR_LONGER * baseline.temporal.longest_absent
     )
 
 
 def _missing_jump(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | None:
-    before, now = (_absent_share(side) for side in (baseline.values, window.values))
+    before, now = (side.absent / side.rows for side in (baseline.values, window.values))
     # The sparser a column, the more its share swings with the season.
     limit = max(min(MISSING_JUMP * (1 + before), NEARLY_ALL * (1 - before)), MISSING_JUMP)
     if now - before < limit - 1e-9:
         return None
-    if baseline.habits and window.tally and baseline.habits.missing.learnt:
+    if baseline.temporal and window.tally and baseline.temporal.missing.learnt:
         risk = SPARSE_SWING_RISK if is_sparse(baseline) else SWING_RISK
-        swing = baseline.habits.missing.bound(len(window.tally.rows), risk).item()
+        swing = baseline.temporal.missing.bound(len(window.tally.rows), risk).item()
         if now - before < swing:
             return None
     return "BROKEN", (
         f"is missing or infinite in {percent(now)} of the rows, "
         f"against {percent(before)} in the reference"
     )
-
-
-def _absent_share(side: Numbers | Levels) -> float:
-    return (side.missing + (side.infinite if isinstance(side, Numbers) else 0)) / side.rows
 
 
 def _stray_text(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | None:
@@ -184,3 +173,18 @@ def _letters(level: str) -> str:
 
 def _by_share(share: float) -> Status:
     return "BROKEN" if share >= BROKEN_SHARE else "WATCH"
+
+
+_ANY_KIND: dict[str, list[Rule]] = {"missing_jump": [_missing_jump, gone_missing]}
+# For each kind of column, its problems and the rules that find them.
+RULES: dict[str, dict[str, list[Rule]]] = {
+    "presence": _ANY_KIND,
+    "levels": _ANY_KIND | {"frozen": [frozen], "respelt_levels": [_respelt_levels]},
+    "numbers": _ANY_KIND
+    | {
+        "frozen": [frozen],
+        "stray_text": [_stray_text],
+        "unit_change": [unit_change, changed_unit],
+        "placeholder": [placeholder],
+    },
+}

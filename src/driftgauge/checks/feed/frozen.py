@@ -4,9 +4,8 @@ from driftgauge.checks.feed.number_rules import is_coded
 from driftgauge.checks.feed.recent import FAR_LONGER, RESTING_SHARE
 from driftgauge.core.arrays import Array
 from driftgauge.core.result import Status
-from driftgauge.core.wording import figure, plural, quoted
+from driftgauge.core.wording import plural
 from driftgauge.profile.column_baseline import ColumnBaseline, constant_periods, stale_periods
-from driftgauge.profile.numbers import Numbers
 from driftgauge.profile.runs import final_run, longest_run
 from driftgauge.profile.summary import ColumnSummary
 
@@ -25,27 +24,27 @@ NEARLY_CONSTANT = 0.8
 
 def frozen(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str] | None:
     """Constant, or repeating each entity's last value, for far longer than in the reference."""
-    habits, tally, only = baseline.habits, window.tally, _only_value(window)
-    if habits is None or tally is None or habits.signals.periods == 1:
+    temporal, tally, only = baseline.temporal, window.tally, window.values.only_value
+    if temporal is None or tally is None or temporal.signals.noise.periods == 1:
         if only and window.values.present >= FEWEST_ROWS and _must_vary(baseline):
             return "BROKEN", f"is {only} in every row, and it varies in the reference"
         return None
     resting = baseline.top_share > RESTING_SHARE or is_coded(baseline)
     tests = {
-        "is constant": (constant_periods(tally), tally.present, habits.longest_constant, resting)
+        "is constant": (constant_periods(tally), tally.present, temporal.longest_constant, resting)
     }
-    if habits.repeat_share < STATIC_SHARE:
-        sticky = resting or habits.repeat_share > RESTING_SHARE
+    if temporal.repeat_share < STATIC_SHARE:
+        sticky = resting or temporal.repeat_share > RESTING_SHARE
         stale = (
             stale_periods(tally),
             tally.followed[tally.followed > 0],
-            habits.longest_stale,
+            temporal.longest_stale,
             sticky,
         )
         tests["repeats each entity's last value"] = stale
     for fault, (holds, rows, precedent, rests) in tests.items():
         # A reference that holds only a few runs does not show how long one can be.
-        if not holds.any() or 4 * precedent > habits.signals.periods:
+        if not holds.any() or 4 * precedent > temporal.signals.noise.periods:
             continue
         factor = FAR_LONGER_AT_REST if rests else FAR_LONGER
         run = _unprecedented_run(holds, factor * precedent, precedent == 0 and _must_vary(baseline))
@@ -57,7 +56,7 @@ def frozen(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str
             )
     uniform = final_run(tally.low == tally.high)
     plenty = uniform and tally.present[uniform.start :].mean() >= UNIFORM_ROWS
-    if plenty and not habits.ever_uniform and _must_vary(baseline):
+    if plenty and not temporal.ever_uniform and _must_vary(baseline):
         # One such period may be a holiday that was filled in.
         return "BROKEN" if len(uniform) > 1 else "WATCH", (
             f"has held a single value for the last {plural(len(uniform), 'period')}; "
@@ -72,13 +71,6 @@ def _unprecedented_run(holds: Array, ordinary: int, never_before: bool) -> range
         return longest
     whole_window = never_before and len(final) >= len(holds) - 1
     return final if whole_window or len(final) >= ordinary + MARGIN_ONGOING else range(0)
-
-
-def _only_value(window: ColumnSummary) -> str | None:
-    values = window.values
-    if isinstance(values, Numbers):
-        return figure(values.low) if values.low == values.high else None
-    return quoted(values.counts) if len(values.counts) == 1 else None
 
 
 def _must_vary(baseline: ColumnBaseline) -> bool:

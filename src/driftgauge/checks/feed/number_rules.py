@@ -6,7 +6,7 @@ import numpy as np
 
 from driftgauge.core.arrays import Array
 from driftgauge.core.result import Status
-from driftgauge.core.wording import figure, number, percent
+from driftgauge.core.wording import cell_number, number, percent
 from driftgauge.profile.column_baseline import ColumnBaseline
 from driftgauge.profile.numbers import Numbers
 from driftgauge.profile.summary import ColumnSummary
@@ -92,8 +92,8 @@ def placeholder(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status
         codes = sorted(rows for code, rows in heavy.items() if (code < before.low) == under)
         if 2 * sum(codes[-MOST_PLACEHOLDERS:]) > outside:
             return "BROKEN", (
-                f"holds {figure(value)} in {percent(heavy[value] / now.rows)} of the rows, like a "
-                f"placeholder: the range was {number(before.low)} to {number(before.high)}"
+                f"holds {cell_number(value)} in {percent(heavy[value] / now.rows)} of the rows, "
+                f"like a placeholder: the range was {number(before.low)} to {number(before.high)}"
             )
     return None
 

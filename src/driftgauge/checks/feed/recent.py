@@ -29,14 +29,14 @@ def is_sparse(baseline: ColumnBaseline) -> bool:
 
 def gone_missing(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str] | None:
     """No value at all in the last periods, for far longer than ever in the reference."""
-    habits, tally = baseline.habits, window.tally
-    if habits is None or tally is None or tally.present[-1] or is_sparse(baseline):
+    temporal, tally = baseline.temporal, window.tally
+    if temporal is None or tally is None or tally.present[-1] or is_sparse(baseline):
         return None
     gap = final_run(tally.present == 0)
     expected = tally.rows[gap.start :].sum() * baseline.values.present / baseline.values.rows
-    if len(gap) <= FAR_LONGER * habits.longest_absent or expected < EXPECTED_VALUES:
+    if len(gap) <= FAR_LONGER * temporal.longest_absent or expected < EXPECTED_VALUES:
         return None
-    lasting = len(gap) >= FAR_LONGER * habits.longest_absent + LASTING
+    lasting = len(gap) >= FAR_LONGER * temporal.longest_absent + LASTING
     text = f"has had no values for the last {plural(len(gap), 'period')}"
     return "BROKEN" if lasting else "WATCH", text
 

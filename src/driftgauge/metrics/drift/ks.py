@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import kolmogorov
 
 from driftgauge.core.borrowing import Borrowed
+from driftgauge.metrics.metric import Comparison, Figure, Statistic
 from driftgauge.profile.numbers import Numbers
 
 # SciPy counts lattice paths up to this many rows a side, and uses a one-sample law beyond.
@@ -18,8 +19,18 @@ REFINEMENT = 10
 _UNANNOUNCED = Borrowed(lambda: catch_warnings(action="ignore", category=RuntimeWarning))
 
 
+class Ks(Statistic):
+    name, label, kinds = "ks", "KS", ("numbers",)
+
+    def measure(self, sides: Comparison) -> Figure:
+        before, now = sides.before, sides.now
+        gap = statistic(before, now)
+        error = sum(side.rank_error / side.present for side in (before, now))
+        return Figure(gap, p_value=p_value(gap, before, now)).approximate(error)
+
+
 def statistic(reference: Numbers, current: Numbers) -> float:
-    """The largest gap between the two empirical CDFs.
+    """The largest gap between the two empirical CDFs, sup |F - G| (Smirnov, 1939).
 
     The gap is measured at a few values of the smaller side. That bounds it in between, so only
     the stretches that could hold a larger one are searched, each in the same way.

@@ -5,6 +5,7 @@ from math import isqrt
 import numpy as np
 
 from driftgauge.core.arrays import Array
+from driftgauge.metrics.metric import Comparison, Figure, Statistic
 from driftgauge.profile.numbers import Numbers
 
 # No slice of a sketch holds more than this share of the rows, unless it is one tied value.
@@ -13,8 +14,19 @@ HEAVIEST_SLICE = 1e-3
 LOPSIDED = 100
 
 
+class Wasserstein(Statistic):
+    name, label, kinds = "wasserstein", "Wasserstein", ("numbers",)
+
+    def measure(self, sides: Comparison) -> Figure:
+        value, error = distance(sides.before, sides.now)
+        return Figure(value).approximate(error)
+
+
 def distance(reference: Numbers, current: Numbers) -> tuple[float, float | None]:
-    """The distance, in the column's own units, and its error bound where a side is a sketch."""
+    """The integral of |F^-1(u) - G^-1(u)| over u from 0 to 1 (Vallender, 1974).
+
+    It is in the column's own units, and has an error bound where a side is a sketch.
+    """
     coarse, fine = sorted((reference, current), key=lambda side: (side.exact, len(side.values)))
     plain = coarse.weights is None and fine.weights is None
     if plain and fine.present < LOPSIDED * coarse.present:

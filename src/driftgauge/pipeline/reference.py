@@ -1,20 +1,26 @@
 """A span of a table from which baselines are learnt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec import structs
 
 from driftgauge.core.options import Options
 from driftgauge.core.result import Window
 from driftgauge.io.cells import Column
-from driftgauge.profile.bins import fit_bins
+from driftgauge.metrics.registry import metrics_for, statistics_for
 from driftgauge.profile.column_baseline import ColumnBaseline, learn_column
-from driftgauge.profile.expectation import PerformanceBaseline, learn_performance
+from driftgauge.profile.expectation import Expectation
 from driftgauge.profile.keys import keys_job
-from driftgauge.profile.scoring import PerformanceSummary, Series, summarise_performance
+from driftgauge.profile.kinds import Bins, kind_for
+from driftgauge.profile.scoring import (
+    PerformanceBaseline,
+    PerformanceSummary,
+    summarise_performance,
+)
+from driftgauge.profile.series import Series
 from driftgauge.profile.summary import distribution, summarise
 from driftgauge.profile.table_baseline import TableBaseline, learn_table
 from driftgauge.profile.turnover import lasting_levels, stages_of
@@ -84,12 +90,12 @@ class RowsReference:
             for side, parts in zip(values, stages, strict=True)
         ]
         all_bins = [
-            fit_bins(kept or side, self.options.bins)
-            for side, kept in zip(values, lasting, strict=True)
+            kind_for(column).bins.fit(kept or side, self.options.bins)  # type: ignore[arg-type]
+            for column, side, kept in zip(columns, values, lasting, strict=True)
         ]
         jobs = []
         for column, side, bins in zip(columns, values, all_bins, strict=True):
-            kernel = partial(summarise, column=column, bins=bins)
+            kernel = column_kernel(column, bins)
             first = partial(kernel, known=side) if self.table.in_memory else kernel
             jobs.append(Job(self.span, first, [column.name]))
             jobs.extend(Job(span, kernel, [column.name]) for span in self.history)
@@ -114,12 +120,27 @@ class RowsReference:
         self, model: Model, later: Mapping[str, Series]
     ) -> PerformanceBaseline:
         summary, *history = measure_performance(self.table, [self.span, *self.history], model)
-        return learn_performance(summary, self.table.axis.timed, history, later)
+        metrics = {
+            metric.name: Expectation.of_series(
+                metric.measure(summary).value,
+                [piece.metrics[metric.name] for piece in (summary, *history)],
+                self.table.axis.timed,
+                later.get(metric.name),
+            )
+            for metric in metrics_for(model.task)
+        }
+        return PerformanceBaseline(metrics, summary.coverage, summary.has_probabilities)
+
+
+def column_kernel(column: Column, bins: Bins) -> Callable[..., Any]:
+    terms = {each.name: each.terms for each in statistics_for(column) if each.is_mean}
+    return partial(summarise, column=column, bins=bins, terms=terms)
 
 
 def measure_performance(
     table: Table, spans: Sequence[range], model: Model
 ) -> list[PerformanceSummary]:
     """Performance over each span, in one pass."""
-    kernel = partial(summarise_performance, model=model)
+    metrics = {metric.name: metric.summarise for metric in metrics_for(model.task)}
+    kernel = partial(summarise_performance, model=model, metrics=metrics)
     return table.collect([Job(s, kernel, [model.score.name, model.outcome.name]) for s in spans])

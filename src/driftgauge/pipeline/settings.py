@@ -3,55 +3,92 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
-from typing import Any, get_args
-
-import msgspec
+from typing import Any, NamedTuple, get_args
 
 from driftgauge.core import limits
 from driftgauge.core.errors import InputError, nearest
 from driftgauge.core.options import (
     DECLARED,
     FILE_ONLY,
+    JUDGING,
     PER_SIDE,
     QUOTINGS,
+    Declared,
     Options,
     Side,
+    Size,
     by_side,
     flag,
 )
 from driftgauge.core.spans import parse_duration, parse_number_span, parse_time_span
-
-_COLUMN_BOUNDS = [
-    name
-    for name in DECLARED
-    if name.startswith(("psi_", "significance", "missing_rate_", "out_of_range_"))
-]
+from driftgauge.metrics.metric import Metric, Statistic
+from driftgauge.metrics.registry import METRICS
 
 
-def resolve(
-    command: str, given: Mapping[str, Any], remembered: Mapping[str, Any] | None = None
-) -> Options:
-    """Validate a call's options, laid over its config file and what its source remembers."""
+def _thresholds(metrics: Iterable[Metric]) -> dict[str, Declared]:
+    """The WATCH and ALERT options of each judged metric."""
+    options = [
+        Declared(f"{metric.option}_{level}", Size, default, text, "Fixed bounds", JUDGING, "")
+        for metric in metrics
+        if metric.bounds
+        for level, default, text in (
+            ("watch", metric.bounds[0], f"{metric.option_help}, for WATCH."),
+            ("alert", metric.bounds[1], "The same, for ALERT."),
+        )
+    ]
+    return {option.name: option for option in options}
+
+
+OPTIONS = _thresholds(METRICS) | DECLARED
+_STATISTICS = [metric for metric in METRICS if isinstance(metric, Statistic)]
+_COLUMN_BOUNDS = [*_thresholds(_STATISTICS), "psi_tested", "significance"]
+
+
+class Call(NamedTuple):
+    """A call's keywords and its config file, read and checked once."""
+
+    command: str
+    options: Options
+    explicit: frozenset[str]
+    # As they were given: a path, or in Python a snapshot or a frame.
+    snapshot: Any
+    outcomes: Any
+    config: Any
+
+    def over(self, remembered: Mapping[str, Any]) -> Options:
+        """These options, laid over those that a snapshot or a case study brings."""
+        names = remembered.keys() - {*self.explicit, *FILE_ONLY}
+        return self.options.updated(_checked({name: remembered[name] for name in names}))
+
+
+def resolve(command: str, given: Mapping[str, Any]) -> Call:
+    """Validate a call's options, laid over its config file."""
     given = {name: value for name, value in given.items() if value is not None}
-    config = _read_config(Path(given.pop("config"))) if "config" in given else {}
+    path = given.pop("config", None)
+    config = {} if path is None else _read_config(Path(path))
     for name in (*config, *given):
-        if name not in DECLARED:
-            raise InputError(f"There is no option {name!r}. {nearest(name, DECLARED)}")
+        if name not in OPTIONS:
+            raise InputError(f"There is no option {name!r}. {nearest(name, OPTIONS)}")
     for name in given:
-        if command not in DECLARED[name].commands:
+        if command not in OPTIONS[name].commands:
             raise InputError(f"{flag(name)} is not an option of {command}.")
     # One config file can serve several commands: each takes what applies to it.
-    config = {name: value for name, value in config.items() if command in DECLARED[name].commands}
-    kept = {name: value for name, value in (remembered or {}).items() if name not in FILE_ONLY}
-    chosen = {**kept, **config, **given}
-    options = Options(**{name: _validated(name, value) for name, value in chosen.items()})
+    chosen = {n: value for n, value in config.items() if command in OPTIONS[n].commands} | given
+    values = _checked(chosen)
+    for name, value in values.items():
+        _check_spelling(name, value)
+    options = Options().updated(values)
     _check_bounds(options)
-    for name in (*config, *given):
-        _check_spelling(name, getattr(options, name))
-    return options
+    inputs = chosen.get("snapshot"), chosen.get("outcomes"), path
+    return Call(command, options, frozenset(chosen), *inputs)
+
+
+def options_of(remembered: Mapping[str, Any]) -> Options:
+    """The options that `Options.method` gave."""
+    return Options().updated(_checked(remembered))
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -64,20 +101,15 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read the config file {path} as UTF-8 TOML: {error}") from error
 
 
-def _validated(name: str, value: Any) -> Any:
-    declared = DECLARED[name]
-    try:
-        return msgspec.convert(_as_declared(name, value), declared.type, strict=False)
-    except msgspec.ValidationError as error:
-        hint = nearest(str(value), declared.choices) if declared.choices else ""
-        raise InputError(f"{flag(name)}: {error}. {hint}".strip()) from None
+def _checked(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: OPTIONS[name].checked(_as_declared(name, v)) for name, v in values.items()}
 
 
 def _as_declared(name: str, value: Any) -> Any:
     """Turn the other natural spellings of a value into the declared one."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if name == "outcomes" and not isinstance(value, str):
+    if name in ("outcomes", "snapshot") and not isinstance(value, str):
         return "<table>"  # options stay plain values, and the rows are taken from the call
     if name in PER_SIDE and isinstance(value, Mapping):
         if unknown := value.keys() - set(get_args(Side)):
@@ -96,7 +128,7 @@ def _as_declared(name: str, value: Any) -> Any:
         return value
     if name == "notify":  # a URL may hold commas
         return value.split()
-    if DECLARED[name].is_list:
+    if OPTIONS[name].is_list:
         return [part.strip() for part in value.split(",") if part.strip()]
     if name == "bounds":
         return _parse_bounds(value)

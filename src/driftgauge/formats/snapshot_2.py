@@ -1,0 +1,136 @@
+"""Format 2 of the snapshot. The structs of `profile/` convert to and from these by field name.
+
+A struct that format 1 already had is used as it stands there.
+"""
+
+from typing import Any
+
+from msgspec import Struct
+
+from driftgauge.core.arrays import Array
+from driftgauge.formats.snapshot_1 import Calendar, Noise, Volume, Window
+
+
+class Stored(Struct, forbid_unknown_fields=True):
+    """A field that the code gains must be declared here too, or saving fails."""
+
+
+class Column(Stored):
+    name: str
+    role: str
+    kind: str
+    single: bool
+    width: int
+    masked: bool = False
+
+
+class Model(Stored):
+    task: str
+    score: Column
+    outcome: Column
+    positive: str | None
+
+
+class Layout(Stored):
+    columns: list[Column]
+    unjudged: dict[str, str]
+    model: Model | None
+    watched: list[Column] = []
+
+
+class Repeats(Stored):
+    records: int
+    repeated: int
+
+
+class TableBaseline(Stored):
+    duplicate_share: float
+    anonymous_share: float
+    volumes: dict[str, Volume]
+    calendar: Calendar | None
+    records: Repeats | None = None
+    ids: Repeats | None = None
+
+
+class NumberBins(Stored, tag="numbers"):
+    edges: Array
+    low: float
+    high: float
+    centre: float
+    scale: float
+
+
+class LevelBins(Stored, tag="levels"):
+    levels: list[str]
+
+
+class Numbers(Stored, tag="numbers"):
+    values: Array
+    weights: Array | None
+    low: float
+    high: float
+    missing: int
+    infinite: int
+    stray: int
+    stray_examples: list[str]
+    rank_error: float
+    value_error: float
+    merge_slices: int
+    places: dict[str, int] = {}
+
+
+class Levels(Stored, tag="levels"):
+    counts: dict[str, int]
+    missing: int
+    unnamed: int
+    places: dict[str, int] = {}
+
+
+class Expectation(Stored):
+    mean: Array
+    row_variance: Array
+    weight: float
+    noises: list[Noise]
+
+
+class TemporalProfile(Stored):
+    shares: Noise
+    minor_components: float
+    signals: Expectation
+    missing: Noise
+    repeat_share: float
+    longest_constant: int
+    longest_stale: int
+    longest_absent: int
+    ever_uniform: bool
+
+
+class ColumnBaseline(Stored):
+    column: Column
+    bins: NumberBins | LevelBins
+    values: Numbers | Levels
+    counts: Array
+    percentiles: Array
+    mean: float | None
+    novelty: float
+    selection_bias: float
+    temporal: TemporalProfile | None
+    means: dict[str, Expectation | None] = {}
+
+
+class PerformanceBaseline(Stored):
+    metrics: dict[str, Expectation | None]
+    coverage: float
+    has_probabilities: bool
+
+
+class Snapshot(Stored):
+    options: dict[str, Any]
+    header: list[str]
+    layout: Layout
+    window: Window
+    period: str | None
+    table: TableBaseline
+    columns: dict[str, ColumnBaseline]
+    performance: PerformanceBaseline | None
+    sample: bytes | None

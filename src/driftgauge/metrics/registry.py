@@ -1,0 +1,59 @@
+"""Every metric, in the order of a result's rows. A task's first metric is its main one."""
+
+from functools import cache
+
+from driftgauge.core.options import Task
+from driftgauge.io.cells import Column
+from driftgauge.metrics.drift import (
+    chi_square,
+    jensen_shannon,
+    ks,
+    mean,
+    missing_rate,
+    out_of_range,
+    psi,
+    wasserstein,
+)
+from driftgauge.metrics.metric import Metric, PerformanceMetric, Statistic
+from driftgauge.metrics.performance import accuracy, auc, hit_rate, ic, losses
+from driftgauge.profile.kinds import kind_for
+
+METRICS: tuple[Metric, ...] = (
+    psi.Psi(),
+    ks.Ks(),
+    chi_square.ChiSquare(),
+    wasserstein.Wasserstein(),
+    jensen_shannon.JensenShannon(),
+    mean.Mean(),
+    missing_rate.MissingRate(),
+    out_of_range.OutOfRange(),
+    out_of_range.NewLevels(),
+    ic.Ic(),
+    hit_rate.HitRate(),
+    losses.Mse(),
+    losses.Mae(),
+    auc.Auc(),
+    losses.LogLoss(),
+    losses.Brier(),
+    accuracy.Accuracy(),
+)
+BY_NAME = {metric.name: metric for metric in METRICS}
+HIGHER_IS_BETTER = frozenset(metric.name for metric in METRICS if metric.higher_is_better)
+
+
+def statistics_for(column: Column) -> list[Statistic]:
+    kind = kind_for(column).name
+    statistics = (metric for metric in METRICS if isinstance(metric, Statistic))
+    return [each for each in statistics if kind in each.kinds and column.role in each.roles]
+
+
+def metrics_for(task: Task) -> list[PerformanceMetric]:
+    return [each for each in METRICS if isinstance(each, PerformanceMetric) and task in each.tasks]
+
+
+@cache
+def label(name: str) -> str:
+    """A metric, a feed problem or a cause, as it is written within a sentence."""
+    metric, versus, rest = name.partition("_vs_")
+    known = BY_NAME[metric].label if metric in BY_NAME else metric
+    return f"{known}{versus}{rest}".replace("_", " ")

@@ -1,0 +1,121 @@
+"""The work of each command, for Python and the command line alike."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from driftgauge.checks.feed.table_rules import check_size
+from driftgauge.contrib.ml4t.paths import parts_read
+from driftgauge.core.errors import InputError, UnreadableError
+from driftgauge.core.options import Options
+from driftgauge.core.result import Finding
+from driftgauge.diagnose.responses import broken_feed
+from driftgauge.io.names import bind
+from driftgauge.outputs.destinations import check_paths
+from driftgauge.outputs.presentable import Adversarial, History, Report
+from driftgauge.outputs.save import write_outputs
+from driftgauge.pipeline.prepare import layout_of, prepare_compare, prepare_monitor
+from driftgauge.pipeline.reference import RowsReference
+from driftgauge.pipeline.row_files import check_validation_file, hand_over, write_study_weights
+from driftgauge.pipeline.run import run
+from driftgauge.pipeline.settings import Call
+from driftgauge.pipeline.snapshot import Snapshot, take_snapshot
+from driftgauge.pipeline.study import Study
+from driftgauge.table.source import Source
+
+
+def judge(call: Call, *inputs: Any) -> Report:
+    """`compare` or `monitor`, and everything that the result is to be written to."""
+    options = call.options
+    prepare: Callable[..., Study] = (
+        prepare_compare if call.command == "compare" else prepare_monitor
+    )
+    scheduled = options.store or options.notify
+    if scheduled:
+        from driftgauge.store.recording import check_recording, record
+
+        check_recording(options)
+    check_paths(options, [*(part for each in inputs for part in parts_read(each)), call.config])
+    study = None
+    try:
+        study = prepare(*inputs, call)
+        report = run(study)
+    except UnreadableError as error:
+        if not scheduled:
+            raise
+        report = _unreadable(call.command, options, str(error))
+    # The verdict is reached. One delivery that fails must not cost it, or the other deliveries.
+    failures: list[str] = []
+    if scheduled:
+        with _noting(failures):
+            report = record(report, study.options if study else options)
+    with _noting(failures):
+        write_outputs(report, options)
+    if study and options.weights and report.status != "BROKEN":
+        with _noting(failures):
+            write_study_weights(study)
+    if failures:
+        failure = InputError(" ".join(failures))
+        failure.report = report
+        raise failure
+    return report
+
+
+def snapshot(call: Call, data: Any) -> Snapshot:
+    options = call.options
+    source = Source(data, options)
+    options = bind(source.options, source.header)
+    table = source.table(options)
+    span = table.axis.whole
+    for fault in check_size(table.axis.count(span), "table", options):
+        raise InputError(fault.message)
+    layout = layout_of(table, span, table, span, options)
+    return take_snapshot(RowsReference(table, span, options), layout, source.header)
+
+
+def adversarial(call: Call, train: Any, test: Any) -> Adversarial:
+    from driftgauge.classifier.validate import validate
+
+    options = call.options
+    check_paths(options, [train, test, call.config])
+    first = Source(train, options)
+    second = Source(test, first.options, like=first.header)
+    options = bind(second.options, first.header, second.header)
+    rows = first.whole()
+    check_validation_file(rows, options)
+    result = validate(rows, second.whole(), options)
+    hand_over(result, first, rows, options)
+    write_outputs(result, options)
+    return result
+
+
+def history(call: Call) -> History:
+    from driftgauge.store.history import read_history
+
+    options = call.options
+    if options.store is None:
+        raise InputError("history needs --store: a SQLite path or a PostgreSQL URL.")
+    check_paths(options, [call.config])
+    result = read_history(options.store, options.name)
+    write_outputs(result, options)
+    return result
+
+
+@contextmanager
+def _noting(failures: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        failures.append(str(error))
+
+
+def _unreadable(command: str, options: Options, message: str) -> Report:
+    """In a scheduled run, an input that cannot be read is a broken feed to store and tell of."""
+    findings = [Finding(None, "unreadable", "BROKEN", message)]
+    return Report(
+        command=command,
+        policy=options.policy,
+        diagnosis=broken_feed(findings),
+        findings=findings,
+        options=options.method(),
+    )

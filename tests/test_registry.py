@@ -1,0 +1,52 @@
+"""What every registered metric must hold to."""
+
+import numpy as np
+import polars as pl
+import pytest
+from tables import PANEL, compare, panel
+
+from driftgauge.metrics.metric import PerformanceMetric
+from driftgauge.metrics.registry import METRICS
+from driftgauge.pipeline.settings import OPTIONS
+
+
+def table(metric, seed, damaged=False):
+    """A panel for the metric's task or kind of column, with a good model or a damaged one."""
+    frame, rng = panel(seed, periods=60, features=2, phi=0), np.random.default_rng(seed)
+    signal = frame["x0"].to_numpy()
+    outcome = signal + 0.5 * rng.normal(size=len(signal))
+    score = -signal if damaged else signal
+    if not isinstance(metric, PerformanceMetric):
+        cells = (pl.col("x1") + 5 * damaged).round(0 if "numbers" not in metric.kinds else 9)
+        cells = pl.when(pl.int_range(pl.len()) % 5 >= damaged).then(cells)
+        return frame.with_columns(
+            x1=cells if "numbers" in metric.kinds else pl.format("l{}", cells)
+        )
+    if metric.tasks[0] == "binary":
+        score, outcome = 1 / (1 + np.exp(-3 * score)), outcome > 0
+    return frame.with_columns(p=score, y=outcome)
+
+
+def row_of(metric, current, **options):
+    if isinstance(metric, PerformanceMetric):
+        options |= {"score": "p", "outcome": "y", "task": metric.tasks[0]}
+    report = compare(table(metric, 0), current, **PANEL, **options)
+    [row] = [r for r in report.rows if r.metric == metric.name and r.subject in ("x1", "model")]
+    return row
+
+
+@pytest.mark.parametrize("metric", METRICS, ids=lambda metric: type(metric).__name__)
+def test_a_metric_is_quiet_on_its_own_reference_and_worse_on_damaged_rows(metric):
+    same, damaged = row_of(metric, table(metric, 0)), row_of(metric, table(metric, 0, True))
+    assert same.value == pytest.approx(same.baseline, abs=1e-3)
+    assert metric.worse * (damaged.value - same.value) > 0.1
+    assert (same.status, damaged.status) == (("OK", "ALERT") if metric.bounds else (None, None))
+
+
+@pytest.mark.parametrize("metric", [m for m in METRICS if m.bounds], ids=lambda m: type(m).__name__)
+def test_a_judged_metric_s_options_set_its_bounds(metric):
+    name = f"{metric.option}_alert"
+    assert OPTIONS[name].default == metric.bounds[1]
+    row = row_of(metric, table(metric, 0), policy="fixed", **{name: 0.3})
+    step = 0.3 * (row.baseline if metric.relative else 1)
+    assert row.alert == pytest.approx(row.baseline + metric.worse * step)
