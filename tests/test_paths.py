@@ -82,6 +82,40 @@ def test_a_table_that_the_option_did_not_write_is_kept(option, name, table):
     assert files() == before
 
 
+@pytest.mark.parametrize(
+    ("option", "name", "text"),
+    [
+        ("html", "index.html", "<!doctype html><title>Our team</title>"),
+        ("html", "rows.xml", "<?xml version='1.0'?><rows/>"),
+        ("json", "model.json", '{"format": 2, "trees": []}'),
+        ("figure", "thesis.pdf", "%PDF-1.4"),
+        ("figure", "logo.svg", "<svg></svg>"),
+    ],
+)
+def test_a_document_that_the_option_did_not_write_is_kept(option, name, text):
+    Path(name).write_text(text)
+    with pytest.raises(dg.InputError, match="did not write"):
+        compare(**{option: name})
+    assert Path(name).read_text() == text
+
+
+@pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
+def test_earlier_documents_are_replaced(suffix):
+    for _ in range(2):
+        assert compare(figure=f"a.{suffix}", html="a.html", json="a.json", store="a.db").status
+        assert dg.history("a.db", html="a.html", json="a.json").runs.height == 1
+
+
+@pytest.mark.parametrize(
+    "options", [{"html": "logs"}, {"store": "o", "out": "o"}, {"json": "o/a", "html": "o/a/b.html"}]
+)
+def test_a_file_and_a_folder_of_one_name_are_refused_before_any_work(options):
+    before = files()
+    with pytest.raises(dg.InputError) as failure:
+        compare(**options)
+    assert (failure.value.report, files()) == (None, before)
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_an_earlier_output_is_replaced_and_a_table_of_the_user_s_is_not(suffix):
     tables, paths = (plain(0, 200), plain(1, 200)), {"weights": f"w.{suffix}"}

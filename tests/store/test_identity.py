@@ -1,6 +1,8 @@
 """Whose history a run joins, and whether its input is new, through the public functions."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from datetime import date, timedelta
 from io import StringIO
 from pathlib import Path
@@ -95,9 +97,35 @@ def test_a_store_of_format_1_knows_its_model_by_its_columns(compare, sqlite_stor
     assert compare(table(0, "income a"), table(1, "income a"), 5, name="churn").status == "OK"
 
 
+def test_a_run_of_format_1_is_replaced_only_by_its_own_input(compare, sqlite_store):
+    def as_format_1():
+        with closing(sqlite3.connect(sqlite_store)) as connection, connection:
+            connection.execute("UPDATE driftgauge_runs SET baseline = NULL")
+
+    for reference, current in [(0, table(1, shift=1)), (0, table(1, shift=1)), (2, table(3))]:
+        compare(table(reference), current)
+        as_format_1()
+    assert dg.history(sqlite_store).runs["status"].to_list() == ["ALERT", "OK"]
+
+
 def dated(week, shift=0.0):
     days = [date.fromisoformat(day(week)) - timedelta(row % 7) for row in range(1400)]
     return table(week + 100, shift=shift).with_columns(at=pl.Series(days))
+
+
+def test_a_growing_log_keeps_its_baseline(sqlite_store):
+    def monitor(weeks, columns=("a", "b", "c"), **options):
+        log = pl.concat(map(dated, range(weeks))).rename(dict(zip("abc", columns, strict=True)))
+        fixed = {"time": "at", "window": "1w", "explain": False, "store": sqlite_store}
+        return dg.monitor(log, as_of=day(weeks), **fixed, **options)
+
+    reports = [monitor(weeks) for weeks in (8, 9, 10)]
+    assert len({report.windows["reference"] for report in reports}) > 1
+    assert not any("baseline changed" in note for report in reports for note in report.notes)
+    with pytest.raises(dg.InputError, match="another model"):
+        monitor(11, "xyz")
+    monitor(11, reference=f"{day(1)}..{day(5)}")
+    assert dg.history(sqlite_store).runs["baseline_changed"].to_list() == [False] * 3 + [True]
 
 
 def test_one_row_dated_2042_silences_nothing(compare, sqlite_store, receiver):

@@ -14,7 +14,7 @@ def test_consecutive_alerts_are_one_incident(store, receiver):
     assert [event["event"] for event in receiver.events] == ["opened", "resolved", "opened"]
     first = read_history(store).incidents.row(0, named=True)
     assert (first["runs"], first["last_seen"], first["onset"]) == (3, day(4), day(2, -3))
-    assert first["reason"] == "psi 0.61 (baseline 0, watch 0.1, alert 0.25)"
+    assert first["reason"] == "PSI 0.61 (baseline 0, watch 0.1, alert 0.25)"
 
 
 @pytest.mark.parametrize(

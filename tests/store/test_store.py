@@ -4,6 +4,7 @@ import sqlite3
 import time
 import traceback
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -13,10 +14,10 @@ from store.reports import day, incidents, report, run, runs, unreadable
 
 from driftgauge import InputError
 from driftgauge.core.options import Options
+from driftgauge.core.result import Check, Diagnosis, Finding, Window
+from driftgauge.formats.store import Detail, Flag, Outbox, Trend
 from driftgauge.store import schema
-from driftgauge.store.database import open_database
-from driftgauge.store.entry import Detail, Flag, Trend
-from driftgauge.store.events import Listener
+from driftgauge.store.database import connect, transaction
 from driftgauge.store.history import read_history
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -24,7 +25,7 @@ NAMES = ["<script>", "[red]x", "=1+1", "$a_b$", "^a.*$", 'a"b', "x'; DROP TABLE 
 
 
 def execute(store, statement):
-    with open_database(store, create=True) as database, database.writing("") as connection:
+    with connect(store, create=True) as connection, transaction(connection, lock=""):
         connection.exec_driver_sql(statement)
 
 
@@ -138,7 +139,7 @@ def test_a_store_of_format_1_opens_and_carries_on(sqlite_store, receiver, monkey
 def test_a_migrated_store_has_the_history_that_it_had(sqlite_store):
     shutil.copy(FIXTURES / "store-format-1.db", sqlite_store)
     before = read_history(sqlite_store).to_dict()
-    with open_database(sqlite_store, create=True) as database, database.reading() as connection:
+    with connect(sqlite_store, create=True) as connection, transaction(connection):
         assert schema.stored_format(connection, "") == 2
     assert read_history(sqlite_store).to_dict() == before
 
@@ -233,19 +234,36 @@ STORED_FIELDS = {
     "baseline_changed",
     "Finding": "column problem status message",
     "Flag": "subject is_column role status raises reason onset",
-    "Known": "flag opened position distances",
-    "Listener": "known pending id",
+    "KnownIncident": "flag opened position distances",
+    "Outbox": "known pending id",
     "Onset": "at earliest latest shape until",
     "Trend": "subject role metric value status",
     "Window": "start end rows periods",
 }
 
 
-def test_the_stored_json_changes_only_on_purpose():
-    """A new field with a default can be listed above. Any other change needs a new format."""
-    _, types = msgspec.json.schema_components([Detail, Listener, Trend])
-    found = {name: " ".join(each.get("properties", ())) for name, each in types.items()}
-    assert found | {"Flag": " ".join(Flag.__struct_fields__)} == STORED_FIELDS
+def test_the_stored_json_keeps_every_key():
+    """A struct may gain a field with a default. Any other change needs a new format."""
+    structs = [Detail, Outbox, Trend, Check, Diagnosis, Finding, Window]
+    _, types = msgspec.json.schema_components(structs)
+    for name, fields in STORED_FIELDS.items():
+        if name != "Flag":
+            assert set(types[name].get("required", ())) <= set(fields.split())
+            assert set(fields.split()) <= types[name]["properties"].keys()
+    assert " ".join(Flag.__struct_fields__).startswith(STORED_FIELDS["Flag"])
+
+
+def test_a_new_field_role_and_cause_are_stored(sqlite_store):
+    class Wider(Check, frozen=True, kw_only=True):
+        importance: float
+
+    row = Wider(subject="profit", role="new", metric="sum", status="ALERT", importance=0.4)
+    diagnosis = Diagnosis(cause="unheard_of", response="Look.")
+    run(replace(report(0), rows=[row], diagnosis=diagnosis), sqlite_store)
+    assert read_history(sqlite_store).incidents["role", "cause"].rows() == [("new", "unheard_of")]
+    with closing(sqlite3.connect(sqlite_store)) as connection:
+        [(detail,)] = connection.execute("SELECT detail FROM driftgauge_runs")
+    assert json.loads(detail)["checks"][0]["importance"] == 0.4
 
 
 def test_a_postgres_password_can_come_from_the_environment(postgres_store, monkeypatch):

@@ -46,9 +46,9 @@ def killed(store, url, after):
 
 
 def killed_in_delivery(store, url):
-    from driftgauge.store.notify import Target
+    from driftgauge.store import recording
 
-    Target.deliver = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+    recording.deliver = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
     run(report(0, "ALERT"), store, url)
 
 

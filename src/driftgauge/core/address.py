@@ -15,7 +15,7 @@ _HOST = re.compile(r"[^/]*//(?:[^/?#]*@)?([^/?#@]*)(?:[/?#][^@]*)?")
 _PASSWORD = re.compile(r"://[^:/]*:(.*)@|password=([^&]*)")
 # Elsewhere, as in slack://, the place of the host holds a token.
 _SCHEMES_WITH_HOSTS = ("http", "postgres")
-POSTGRES_SCHEMES = ("postgres", "postgresql", "postgresql+psycopg", "postgresql+psycopg2")
+_POSTGRES_SCHEMES = ("postgres", "postgresql", "postgresql+psycopg", "postgresql+psycopg2")
 # A mistyped URL must not become a file with a password in its name.
 _CREDENTIALS = re.compile(r"password\s*=|..:.*@|^postgres(ql)?:", re.IGNORECASE)
 STORE_USAGE = (
@@ -58,10 +58,8 @@ def parse_address(written: str, option: str) -> Address:
 def store_file(store: str) -> Path | None:
     """The file that a store is kept in, unless it is on a server."""
     address = parse_address(store, "--store")
-    return None if address.scheme in POSTGRES_SCHEMES else sqlite_path(address)
-
-
-def sqlite_path(address: Address) -> Path:
+    if address.scheme in _POSTGRES_SCHEMES:
+        return None
     path = address.url.removeprefix("sqlite:///")
     if not path or "://" in path or "\0" in path or _CREDENTIALS.search(path):
         raise InputError(f"{STORE_USAGE}.")

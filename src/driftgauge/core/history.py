@@ -7,6 +7,22 @@ import polars as pl
 
 from driftgauge.core.result import FORMAT
 
+RUN_SCHEMA: dict[str, Any] = {
+    "run": pl.Int64,
+    **dict.fromkeys(("name", "date", "start", "end"), pl.String),
+    "rows": pl.Int64,
+    **dict.fromkeys(("status", "performance", "cause"), pl.String),
+    "flagged": pl.List(pl.String),
+    "recorded": pl.String,
+    "baseline_changed": pl.Boolean,
+}
+INCIDENT_SCHEMA: dict[str, Any] = {
+    **dict.fromkeys(("name", "subject", "role", "status"), pl.String),
+    **dict.fromkeys(("opened", "last_seen", "resolved"), pl.String),
+    "runs": pl.Int64,
+    **dict.fromkeys(("onset", "cause", "reason"), pl.String),
+}
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PastRuns:

@@ -14,6 +14,8 @@ from driftgauge.io.locations import would_read
 STANDARD_OUTPUT = "-"
 PICTURES = (".png", ".svg", ".pdf")
 ROW_FILES = (".csv", ".parquet")
+# How much of a file is searched for the mark of an earlier output. A PDF has it at its end.
+SEARCHED_BYTES = 10_000_000
 # The tables of --out, each with a column that marks it as the dashboard's.
 CHART_TABLES = {
     "about": "flagged_features",
@@ -51,8 +53,11 @@ def check_paths(options: Options, inputs: Iterable[object], snapshot: str | None
                 )
         if any(map(os.path.isfile, path.parents)):
             raise InputError(f"Cannot write {name}: a part of its folder's path is a file.")
-        if path in written:
-            raise InputError(f"{option}: writing {name} would overwrite that of {written[path]}.")
+        if os.path.isdir(path):  # noqa: PTH112
+            raise InputError(f"Cannot write {name}: it is a folder, and {option} needs a file.")
+        for other, writer in written.items():
+            if path.is_relative_to(other) or other.is_relative_to(path):
+                raise InputError(f"{option}: writing {name} would overwrite that of {writer}.")
         if os.path.isfile(path) and path.stat().st_size and not replaces(path):  # noqa: PTH113
             raise not_ours(option, name)
         written[path] = option
@@ -84,22 +89,24 @@ def _check_names(options: Options) -> None:
 
 
 def _destinations(options: Options, snapshot: str | None) -> Iterator[Destination]:
-    result, page = _starts_with(rb'\s*\{\s*"format":'), _starts_with(rb"\s*<")
+    result = _contains(rb'\A\s*\{\s*"format": ?\d+,\s*"(version|runs)":')
+    page = _contains(rb"<title>[^<]*driftgauge")
+    picture = _contains(rb'Matplotlib|<g id="figure_1">')
     named = {
         # The store checks its own content, and the validation rows need the training table.
         "--store": (options.store and store_file(options.store), _anything),
         "--validation": (options.validation, _anything),
         "--json": (options.json != STANDARD_OUTPUT and options.json, result),
         "--html": (options.html, page),
-        "--figure": (options.figure, _anything),
+        "--figure": (options.figure, picture),
         "--weights": (options.weights, _holds_weights),
-        "--output": (snapshot, _starts_with(rb"driftgauge snapshot ")),
+        "--output": (snapshot, _contains(rb"\Adriftgauge snapshot ")),
     }
     for option, (path, replaces) in named.items():
         if path:
             yield Destination(option, path, replaces)
     if options.out is not None:
-        files = {"report.json": result, "report.html": page, "dashboard.png": _anything}
+        files = {"report.json": result, "report.html": page, "dashboard.png": picture}
         files |= {f"{name}.parquet": _is_chart_table for name in CHART_TABLES}
         for name, replaces in files.items():
             yield Destination("--out", Path(options.out, name), replaces)
@@ -109,10 +116,10 @@ def _anything(path: Path) -> bool:
     return True
 
 
-def _starts_with(pattern: bytes) -> Callable[[Path], bool]:
+def _contains(pattern: bytes) -> Callable[[Path], bool]:
     def test(path: Path) -> bool:
         with path.open("rb") as file:
-            return bool(re.match(pattern, file.read(100)))
+            return bool(re.search(pattern, file.read(SEARCHED_BYTES)))
 
     return test
 

@@ -5,87 +5,63 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 import sqlalchemy as sa
 
-from driftgauge.core.address import (
-    POSTGRES_SCHEMES,
-    STORE_USAGE,
-    Address,
-    parse_address,
-    sqlite_path,
-)
+from driftgauge.core.address import STORE_USAGE, Address, parse_address, store_file
 from driftgauge.core.errors import InputError, import_extra
 from driftgauge.store import schema
 
 LOCK_WAIT_SECONDS = 600
 CONNECT_SECONDS = 10
+# A transaction stays open while a run is placed, and while a message is sent.
+_NO_IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = 0"
 
 
-@dataclass(frozen=True)
-class Database:
-    """One connection. Its transactions are begun by hand, so that they cover the tables' making."""
+@contextmanager
+def transaction(connection: sa.Connection, lock: str | None = None) -> Iterator[None]:
+    """See the store as it was at one moment, or wait for the lock of a name and write.
 
-    connection: sa.Connection
-
-    @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
-        """A transaction that sees the store as it was at one moment."""
-        with self._transaction("BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ"):
-            yield self.connection
-
-    @contextmanager
-    def writing(self, name: str) -> Iterator[sa.Connection]:
-        """A transaction that waits for any other writer of this name. A crash frees the lock."""
-        with self._transaction(
-            "BEGIN IMMEDIATE",
-            "BEGIN ISOLATION LEVEL READ COMMITTED; "
+    It is begun by hand, so that it covers the making of tables too. A crash frees the lock.
+    """
+    if connection.dialect.name == "sqlite":
+        begin = "BEGIN" if lock is None else "BEGIN IMMEDIATE"
+    elif lock is None:
+        begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ; {_NO_IDLE_LIMIT}"
+    else:
+        begin = (
+            f"BEGIN ISOLATION LEVEL READ COMMITTED; {_NO_IDLE_LIMIT}; "
             f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'; "
-            f"SELECT pg_advisory_xact_lock({zlib.crc32(f'driftgauge {name}'.encode())})",
-        ):
-            yield self.connection
-
-    @contextmanager
-    def _transaction(self, on_sqlite: str, on_postgres: str) -> Iterator[None]:
-        with self.connection.begin():
-            is_sqlite = self.connection.dialect.name == "sqlite"
-            # A transaction stays open while a run is placed, and while a message is sent.
-            on_postgres += "; SET LOCAL idle_in_transaction_session_timeout = 0"
-            self.connection.exec_driver_sql(on_sqlite if is_sqlite else on_postgres)
-            yield
+            f"SELECT pg_advisory_xact_lock({zlib.crc32(f'driftgauge {lock}'.encode())})"
+        )
+    with connection.begin():
+        connection.exec_driver_sql(begin)
+        yield
 
 
 def check_store(store: str) -> None:
     """Refuse what is neither a path nor a URL that could work. Nothing is opened."""
-    address = parse_address(store, "--store")
-    if address.scheme in POSTGRES_SCHEMES:
-        _postgres(address)
-    else:
-        sqlite_path(address)
+    if store_file(store) is None:
+        _postgres(parse_address(store, "--store"))
 
 
 @contextmanager
-def open_database(store: str | None, *, create: bool) -> Iterator[Database]:
+def connect(store: str | None, *, create: bool) -> Iterator[sa.Connection]:
     """Open a store. With `create` it is made, or migrated. None is one in memory, which forgets."""
     address = Address("in memory", "") if store is None else parse_address(store, "--store")
-    label = address.label
+    path = None if store is None else store_file(store)
+    label = str(path or address.label)
     try:
         if store is None:
             engine = sa.create_engine("sqlite://", isolation_level="AUTOCOMMIT")
-        elif address.scheme in POSTGRES_SCHEMES:
-            engine = _postgres(address)
         else:
-            path = sqlite_path(address)
-            label = str(path)
-            engine = _sqlite(path, create)
+            engine = _sqlite(path, create) if path else _postgres(address)
         try:
             with engine.connect() as connection:
-                database = Database(connection)
-                _prepare(database, label, create)
-                yield database
+                _prepare(connection, label, create)
+                yield connection
         finally:
             engine.dispose()
     # The library's own error is left behind: its traceback holds the connection's settings.
@@ -96,8 +72,8 @@ def open_database(store: str | None, *, create: bool) -> Iterator[Database]:
         raise InputError(f"The store {label} is damaged: {error}.") from None
 
 
-def _prepare(database: Database, label: str, create: bool) -> None:
-    with database.reading() as connection:
+def _prepare(connection: sa.Connection, label: str, create: bool) -> None:
+    with transaction(connection):
         found = schema.stored_format(connection, label)
         if connection.dialect.name == "postgresql":
             encoding = connection.scalar(sa.text("SHOW server_encoding"))
@@ -106,7 +82,7 @@ def _prepare(database: Database, label: str, create: bool) -> None:
     if found is None and not create:
         raise InputError(f"There is no history in {label}. Record a run with --store first.")
     if create and found != schema.STORE_FORMAT:
-        with database.writing("") as connection:
+        with transaction(connection, lock=""):
             schema.bring_up_to_date(connection, label)
 
 

@@ -3,9 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from driftgauge.core.result import LADDER, SEVERITY, Cause, Check, Finding, Status
+from driftgauge.core.result import LADDER, SEVERITY, Check, Finding, Status
+from driftgauge.formats.store import Flag
+from driftgauge.outputs import words
 from driftgauge.outputs.presentable import Report
-from driftgauge.store.entry import Flag, FlagRole, Run, Subject, subject_of
+from driftgauge.store.runs import Run
+
+# A subject's name, and whether it is a column: one may well be called "model" or "feed".
+Subject = tuple[str, bool]
+# The subject of a fault that concerns the whole table.
+FEED: Subject = ("feed", False)
+NOT_COLUMNS = ("performance", "joint")
 
 
 @dataclass
@@ -16,26 +24,26 @@ class Incident:
     last: Run
     # The latest flag that was bad enough to open an incident, and the run that raised it.
     level: Flag
-    raiser: Run
+    level_run: Run
     worst: Flag
-    cause: Cause
+    cause: str
     onset: str | None = None
     runs: int = 0
-    resolver: Run | None = None
+    resolved_by: Run | None = None
 
     @property
     def resolved(self) -> str | None:
-        if self.resolver is None:
+        if self.resolved_by is None:
             return None
         # A stall is dated by the calendar, which the data lags, and so is its end.
-        return self.resolver.day if self.last.stalled else self.resolver.date
+        return self.resolved_by.day if self.last.stalled else self.resolved_by.date
 
     def extend(self, run: Run, flag: Flag) -> None:
         self.last = run
         self.runs += 1
         self.onset = self.onset or flag.onset
         if flag.raises:
-            self.level, self.raiser = flag, run
+            self.level, self.level_run = flag, run
             if SEVERITY[flag.status] >= SEVERITY[self.worst.status]:
                 self.worst, self.cause = flag, run.cause
 
@@ -57,7 +65,7 @@ def replay(runs: Sequence[Run]) -> list[Incident]:
                 flagged.add(flag.key)
         for key in ongoing.keys() - flagged:
             if ongoing[key].level.role in run.judged:
-                ongoing.pop(key).resolver = run
+                ongoing.pop(key).resolved_by = run
     return incidents
 
 
@@ -84,7 +92,7 @@ def flags_of(report: Report, threshold: Status) -> list[Flag]:
     return list(flags.values())
 
 
-def judged_roles(report: Report) -> list[FlagRole]:
+def judged_roles(report: Report) -> list[str]:
     """The roles on which this run can give the all-clear."""
     if any(each.column is None and each.status == "BROKEN" for each in report.findings):
         return []
@@ -94,17 +102,24 @@ def judged_roles(report: Report) -> list[FlagRole]:
     return ["feed", *sorted(verdicts - pending)]
 
 
+def subject_of(row: Check | Finding) -> Subject:
+    if isinstance(row, Finding):
+        return FEED if row.column is None else (row.column, True)
+    return row.subject, row.role not in NOT_COLUMNS
+
+
 def describe(row: Check | Finding) -> str:
     """One row's figures, in a line."""
     if isinstance(row, Finding):
         return row.message
-    label = row.metric if row.segment is None else f"{row.metric} in {row.segment}"
+    label = words.metric(row.metric) + (f" in {row.segment}" if row.segment else "")
     if row.value is None:
         return f"{label}: {row.reason}"
-    marks = {"baseline": row.baseline, "watch": row.watch, "alert": row.alert}
-    known = ", ".join(f"{name} {value:.4g}" for name, value in marks.items() if value is not None)
-    return f"{label} {row.value:.4g}" + (f" ({known})" if known else "")
+    texts = dict(zip(("baseline", "value", "watch", "alert"), words.figures(row), strict=True))
+    value = texts.pop("value")
+    bounds = [f"{name} {text}" for name, text in texts.items() if getattr(row, name) is not None]
+    return f"{label} {value}" + (f" ({', '.join(bounds)})" if bounds else "")
 
 
-def _role(row: Check | Finding) -> FlagRole:
+def _role(row: Check | Finding) -> str:
     return "feed" if isinstance(row, Finding) else row.role

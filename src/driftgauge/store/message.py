@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import groupby
+from typing import cast
 
 import msgspec
 
-from driftgauge.core.result import FORMAT, Status, worst
+from driftgauge.core.result import FORMAT, Cause, Check, Finding, Onset, Status, worst
 from driftgauge.core.wording import quoted
-from driftgauge.store.events import Event
-from driftgauge.store.incidents import describe
+from driftgauge.formats.store import Event
+from driftgauge.outputs import words
+from driftgauge.store.incidents import NOT_COLUMNS, Subject, describe
 
 # Chat services cut long messages. The JSON has every event.
 EVENTS_IN_TEXT = 20
@@ -25,16 +27,13 @@ class Message:
 
     name: str
     events: Sequence[Event]
-    listener_id: str
+    outbox_id: str | None
 
     @property
     def incident_key(self) -> str:
         """What a pager knows the first event's subject by."""
-        return sha256(msgspec.json.encode([self.listener_id, self.events[0].key])).hexdigest()[:32]
-
-    @property
-    def is_all_clear(self) -> bool:
-        return all(event.event == "resolved" for event in self.events)
+        subject = msgspec.json.encode([self.outbox_id, event_subject(self.events[0])])
+        return sha256(subject).hexdigest()[:32]
 
     @property
     def status(self) -> Status:
@@ -72,20 +71,26 @@ class Message:
         return msgspec.json.encode(head | {"events": self.events})
 
 
+def event_subject(event: Event) -> Subject:
+    return event.subject, event.role not in NOT_COLUMNS
+
+
 def _advice(event: Event) -> list[str]:
     if event.event == "resolved":  # the run's diagnosis is about whatever else it found
         return []
-    return [f"Cause: {event.cause.replace('_', ' ')}. {event.response}"]
+    return [f"Cause: {words.CAUSES[cast(Cause, event.cause)]}. {event.response}"]
 
 
 def _line(event: Event) -> str:
-    parts = [f"{event.date} {event.event}: {event.subject} is {event.status}"]
+    parts = [f"{words.stamp(event.date)} {event.event}: {event.subject} is {event.status}"]
+    feed = msgspec.convert(event.feed, list[Finding])
+    checks = msgspec.convert(event.figures, list[Check])
     # Of a broken column, the finding says all: its rows only repeat that there is no verdict.
-    checks = [row for row in event.figures if row.value is not None or not event.feed]
-    if figures := [*map(describe, event.feed), *map(describe, checks)]:
+    checks = [row for row in checks if row.value is not None or not feed]
+    if figures := [*map(describe, feed), *map(describe, checks)]:
         parts.append("; ".join(figure.rstrip(".") for figure in figures))
-    if onset := event.onset:
-        parts.append(f"Onset {onset.at} ({onset.earliest} to {onset.latest})")
+    if event.onset:
+        parts.append(f"It {words.onset(msgspec.convert(event.onset, Onset))}")
     if event.opened != event.date:
-        parts.append(f"Opened {event.opened}")
+        parts.append(f"Opened {words.stamp(event.opened)}")
     return ". ".join(parts) + "."

@@ -1,22 +1,25 @@
 """Recording a run: place it in the history, store it, and tell whoever listens."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from functools import cache
 
+from msgspec import structs, to_builtins
+
 from driftgauge.core.errors import InputError
 from driftgauge.core.options import Options
-from driftgauge.core.result import SEVERITY, Status
+from driftgauge.core.result import SEVERITY
+from driftgauge.diagnose.responses import broken_feed
+from driftgauge.formats.store import Detail, Trend
 from driftgauge.outputs.presentable import Report
-from driftgauge.store.database import Database, check_store, open_database
-from driftgauge.store.entry import Detail, Run, Trend, in_order
-from driftgauge.store.events import brought_up_to_date
-from driftgauge.store.identity import check_same_model
+from driftgauge.store.database import check_store, connect, transaction
+from driftgauge.store.events import queue_events
+from driftgauge.store.identity import check_clock, check_same_model
 from driftgauge.store.incidents import flags_of, judged_roles
-from driftgauge.store.ledger import Ledger
-from driftgauge.store.notify import Target, parse_targets
-from driftgauge.store.placing import Placement, place, with_moves
+from driftgauge.store.notify import deliver, parse_targets
+from driftgauge.store.placement import place
+from driftgauge.store.queries import ModelStore
+from driftgauge.store.runs import LOG_START, Run, position_of
 
 DEFAULT_NAME = "default"
 NAME_LENGTH = 200
@@ -34,28 +37,26 @@ def check_recording(options: Options) -> None:
 
 def record(report: Report, options: Options) -> Report:
     """Store a run and notify. Returns it with what the history adds, and what went undelivered."""
-    name, today, targets = _name(options.name), _day(options.as_of), parse_targets(options.notify)
-    with open_database(options.store, create=True) as database:
-        # The run and its events are committed together, before anything is sent.
-        with database.writing(name) as connection:
-            ledger = Ledger(connection, name)
-            past = in_order(ledger.runs())
-            placement = place(report, options, today, past)
-            for run in placement.moves:
-                ledger.move(run)
-            past = with_moves(past, placement.moves)
-            named = options.name is not None
-            check_same_model(report, placement.position, past, ledger, named=named)
-            report = _with_history(report, placement)
-            _store(ledger, report, placement, "WATCH" if options.fail_on == "watch" else "ALERT")
-            _queue_events(ledger, targets)
-        failures = [(target.label, _deliver(database, name, target)) for target in targets]
+    name, targets = _name(options.name), parse_targets(options.notify)
+    new, undelivered = _new_run(report, options), []
     retry = " The next run sends it again." if options.store else ""
-    return replace(
-        report,
-        notes=[*report.notes, *([] if options.store else [_FORGETFUL])],
-        undelivered=[f"Could not notify {to}: {why}.{retry}" for to, why in failures if why],
-    )
+    with connect(options.store, create=True) as connection:
+        store = ModelStore(connection, name)
+        # The run and its events are committed together, before anything is sent.
+        with transaction(connection, lock=name):
+            report = _add(store, new, report, options)
+            runs, detail = store.runs(), cache(store.detail)
+            for label in targets:
+                store.put_outbox(label, queue_events(store.outbox(label), runs, detail))
+        for label, service in targets.items():
+            # The lock is held, so that two runs do not both send one queue.
+            with transaction(connection, lock=name):
+                outbox, failure = deliver(service, name, store.outbox(label))
+                store.put_outbox(label, outbox)
+            if failure:
+                undelivered.append(f"Could not notify {label}: {failure}.{retry}")
+    notes = [*report.notes, *([] if options.store else [_FORGETFUL])]
+    return replace(report, notes=notes, undelivered=undelivered)
 
 
 def _name(name: str | None) -> str:
@@ -79,65 +80,61 @@ def _day(as_of: str | None) -> str:
     return moment.isoformat().removesuffix("T00:00:00")
 
 
-def _with_history(report: Report, placement: Placement) -> Report:
+def _new_run(report: Report, options: Options) -> Run:
+    """A report's input, at its own date. Its verdict waits for what the history adds."""
+    day, window = _day(options.as_of), report.windows.get("current")
+    start, end, rows = (window.start, window.end, window.rows) if window else (None, None, None)
+    baseline = report.reference_fingerprint
+    if baseline and report.command == "monitor" and not (options.reference or options.snapshot):
+        baseline = f"{report.windows['reference'].start}{LOG_START}{baseline}"
+    return Run(
+        name=_name(options.name),
+        position=day if end is None else position_of(end),
+        day=day,
+        stalled=not rows or bool(options.time and end is None),
+        start=None if start is None else str(start),
+        end=None if end is None else str(end),
+        rows=rows,
+        fingerprint=report.fingerprint,
+        baseline=baseline,
+        recorded=datetime.now(UTC).isoformat(timespec="seconds"),
+    )
+
+
+def _add(store: ModelStore, new: Run, report: Report, options: Options) -> Report:
+    """Store a run in its place. Returns the report with what the history adds."""
+    past = store.runs()
+    check_clock(new, past)
+    placement = place(new, past, bool(options.outcomes))
+    for run in placement.moves:
+        store.move(run)
+    check_same_model(placement.run, _detail(report), store, named=options.name is not None)
+    for run in placement.replaces:
+        store.remove(run)
+
     report = replace(report, notes=[*report.notes, *placement.notes])
-    if not placement.findings:
-        return report
-    from driftgauge.diagnose.responses import broken_feed
-
-    findings = [*placement.findings, *report.findings]
-    return replace(report, findings=findings, diagnosis=broken_feed(findings))
-
-
-def _store(ledger: Ledger, report: Report, placement: Placement, threshold: Status) -> None:
-    if placement.stalled:  # its figures, if it has any, belong to an earlier run
-        report = replace(report, rows=())
-    window = report.windows.get("current")
-    whole = [check for check in report.rows if check.segment is None]
+    if placement.findings:
+        findings = [*placement.findings, *report.findings]
+        report = replace(report, findings=findings, diagnosis=broken_feed(findings))
+    # A stalled run's figures, if it has any, belong to an earlier run.
+    kept = replace(report, rows=()) if placement.run.stalled else report
+    whole = [check for check in kept.rows if check.segment is None]
     performance = [check.status for check in whole if check.role == "performance" and check.status]
     headline = [check for check in whole if check.metric == "psi" or check.role == "performance"]
-    run = Run(
-        id=next((old.id for old in placement.replaces if old.day == placement.day), None),
-        name=ledger.name,
-        position=placement.position,
-        day=placement.day,
-        stalled=placement.stalled,
-        start=None if window is None or window.start is None else str(window.start),
-        end=None if window is None or window.end is None else str(window.end),
-        rows=None if window is None else window.rows,
-        fingerprint=report.fingerprint,
-        baseline=report.reference_fingerprint,
-        status=report.status,
+    run = structs.replace(
+        placement.run,
+        id=next((old.id for old in placement.replaces if old.day == placement.run.day), 0),
+        status=kept.status,
         performance=max(performance, key=lambda each: (SEVERITY[each], each != "OK"), default=None),
-        cause=report.diagnosis.cause,
-        recorded=datetime.now(UTC).isoformat(timespec="seconds"),
-        flags=flags_of(report, threshold),
-        judged=[] if placement.stalled else judged_roles(report),
+        cause=kept.diagnosis.cause,
+        flags=flags_of(kept, "WATCH" if options.fail_on == "watch" else "ALERT"),
+        judged=[] if placement.run.stalled else judged_roles(kept),
     )
     trend = Trend(*([getattr(row, part) for row in headline] for part in Trend.__struct_fields__))
-    detail = Detail(dict(report.windows), [*report.findings], [*report.rows], report.diagnosis)
-    for superseded in placement.replaces:
-        ledger.remove(superseded)
-    ledger.add(run, trend, detail)
+    store.add(run, trend, _detail(kept))
+    return report
 
 
-def _queue_events(ledger: Ledger, targets: Sequence[Target]) -> None:
-    if not targets:
-        return
-    runs = in_order(ledger.runs())
-    detail = cache(ledger.detail)
-    for target in targets:
-        listener = brought_up_to_date(ledger.listener(target.label), runs, detail)
-        ledger.put_listener(target.label, listener)
-
-
-def _deliver(database: Database, name: str, target: Target) -> str | None:
-    """Empty one queue, or say why not. The lock is held, so that two runs do not both send it."""
-    with database.writing(name) as connection:
-        ledger = Ledger(connection, name)
-        listener = ledger.listener(target.label)
-        if not listener.pending:
-            return None
-        listener, failure = target.deliver(name, listener)
-        ledger.put_listener(target.label, listener)
-        return failure
+def _detail(report: Report) -> Detail:
+    parts = dict(report.windows), [*report.findings], [*report.rows], report.diagnosis
+    return Detail(*to_builtins(parts))

@@ -5,15 +5,14 @@ import re
 import sys
 import urllib.request
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from importlib.util import find_spec
 from io import StringIO
 from time import time
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes, urlsplit
 
 import msgspec
@@ -42,8 +41,7 @@ _TALKATIVE_LOGGERS = ("apprise", "urllib3", "requests_oauthlib", "oauthlib")
 _APPRISE_TYPES = {"OK": "success", "WATCH": "warning", "ALERT": "failure", "BROKEN": "failure"}
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     """Why a message did not arrive, in words that quote no URL."""
 
     reason: str
@@ -52,12 +50,11 @@ class Failure:
     retry_after: float = 0.0
 
 
-class Service(Protocol):
-    @property
-    def most_events(self) -> int:
-        """How many events one message may hold."""
+class Service(NamedTuple):
+    """How to send a message, and how many events one may hold."""
 
-    def send(self, message: Message) -> Failure | None: ...
+    send: Callable[[Message], Failure | None]
+    most_events: int
 
 
 def service_for(address: Address) -> Service:
@@ -73,69 +70,36 @@ def service_for(address: Address) -> Service:
             f"--notify: Apprise cannot use {address.label}. Check it against Apprise's list "
             "of services."
         )
+    url = address.url
     if type(plugin).__name__ in _OPSGENIE_REGIONS:
-        return _Opsgenie(address.url)
+        return Service(lambda message: _opsgenie(url, message), 1)
     if "dedup" in plugin.template_args and "action" in plugin.template_args:
-        return _Pager(address.url, "action=map&dedup=")
+        return Service(lambda message: _page(url, message, "action=map&dedup"), 1)
     if "entity_id" in plugin.template_args:  # Splunk On-Call
-        return _Pager(address.url, "entity_id=")
-    return _Chat(address.url)
+        return Service(lambda message: _page(url, message, "entity_id"), 1)
+    return Service(lambda message: _apprise(url, message, message.title), sys.maxsize)
 
 
-@dataclass(frozen=True)
-class _Webhook:
-    url: str = field(repr=False)
-    headers: dict[str, str] = field(repr=False)
-    most_events = EVENTS_IN_JSON
-
-    def send(self, message: Message) -> Failure | None:
-        return _post(self.url, self.headers, message.as_json())
-
-
-@dataclass(frozen=True)
-class _Chat:
-    """One text for all the events, cut to what the service takes."""
-
-    url: str = field(repr=False)
-    most_events = sys.maxsize
-
-    def send(self, message: Message) -> Failure | None:
-        return _tell(self.url, message, message.title)
-
-
-@dataclass(frozen=True)
-class _Pager:
+def _page(url: str, message: Message, key_parameter: str) -> Failure | None:
     """An incident for each subject, under a key by which a later event updates or resolves it."""
-
-    url: str = field(repr=False)
-    key_parameter: str
-    most_events = 1
-
-    def send(self, message: Message) -> Failure | None:
-        joint = "&" if "?" in self.url else "?"
-        url = f"{self.url}{joint}{self.key_parameter}{message.incident_key}"
-        return _tell(url, message, f"driftgauge: {message.name}: {message.events[0].subject}")
+    keyed = f"{url}{'&' if '?' in url else '?'}{key_parameter}={message.incident_key}"
+    return _apprise(keyed, message, f"driftgauge: {message.name}: {message.events[0].subject}")
 
 
-@dataclass(frozen=True)
-class _Opsgenie(_Pager):
+def _opsgenie(url: str, message: Message) -> Failure | None:
     """Apprise closes only an alert that it remembers opening, so this closes by the alias."""
-
-    key_parameter: str = "alias="
-
-    def send(self, message: Message) -> Failure | None:
-        if message.events[0].event != "resolved":
-            return super().send(message)
-        plugin = _plugin(self.url)
-        regions = getattr(sys.modules[plugin.__module__], _OPSGENIE_REGIONS[type(plugin).__name__])
-        return _post(
-            f"{regions[plugin.region_name]}/{message.incident_key}/close?identifierType=alias",
-            {"Authorization": f"GenieKey {plugin.apikey}"},
-            msgspec.json.encode({"note": message.body(plugin.body_maxlen)}),
-        )
+    if message.events[0].event != "resolved":
+        return _page(url, message, "alias")
+    plugin = _plugin(url)
+    regions = getattr(sys.modules[plugin.__module__], _OPSGENIE_REGIONS[type(plugin).__name__])
+    return _post(
+        f"{regions[plugin.region_name]}/{message.incident_key}/close?identifierType=alias",
+        {"Authorization": f"GenieKey {plugin.apikey}"},
+        msgspec.json.encode({"note": message.body(plugin.body_maxlen)}),
+    )
 
 
-def _webhook(address: Address) -> _Webhook:
+def _webhook(address: Address) -> Service:
     try:
         parts = urlsplit(address.url)
         valid = parts.hostname and parts.port != 0 and re.fullmatch(r"[!-~]+", address.url)
@@ -151,7 +115,8 @@ def _webhook(address: Address) -> _Webhook:
     if login:
         pair = unquote_to_bytes(login if ":" in login else f"{login}:")
         headers["Authorization"] = f"Basic {b64encode(pair).decode()}"
-    return _Webhook(parts._replace(netloc=host).geturl(), headers)
+    url = parts._replace(netloc=host).geturl()
+    return Service(lambda message: _post(url, headers, message.as_json()), EVENTS_IN_JSON)
 
 
 def _post(url: str, headers: dict[str, str], body: bytes) -> Failure | None:
@@ -184,7 +149,8 @@ def _plugin(url: str) -> Any:
         return apprise.Apprise.instantiate(url)
 
 
-def _tell(url: str, message: Message, title: str) -> Failure | None:
+def _apprise(url: str, message: Message, title: str) -> Failure | None:
+    """One text for all the events, cut to what the service takes."""
     apprise = import_extra("apprise", "notify")
     plugin = apprise.Apprise.instantiate(url)
     # Discord's plugin adds ten seconds to a Retry-After, which is all the time allowed.
@@ -196,7 +162,8 @@ def _tell(url: str, message: Message, title: str) -> Failure | None:
     plugin.logger = logging.Logger("apprise", logging.WARNING)
     plugin.logger.addHandler(logging.StreamHandler(warnings))
     body = message.body(int(TEXT_SHARE * plugin.body_maxlen) - len(title))
-    kind = _APPRISE_TYPES["OK" if message.is_all_clear else message.status]
+    is_all_clear = all(event.event == "resolved" for event in message.events)
+    kind = _APPRISE_TYPES["OK" if is_all_clear else message.status]
     if apprise.Apprise(plugin).notify(body, title, notify_type=kind, body_format="text"):
         return None
     if status := re.search(r"error=(\d{3})", warnings.getvalue()):

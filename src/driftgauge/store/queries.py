@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from driftgauge.store.entry import Detail, Flag, Run, Trend
-from driftgauge.store.events import Listener
+from driftgauge.formats.store import Detail, Flag, Outbox, Trend
+from driftgauge.store.runs import Run, in_order
 from driftgauge.store.schema import LISTENERS, NUL, RUNS, STORED_NUL
 
 _FLAGS = msgspec.json.Decoder(list[Flag])
@@ -19,8 +19,8 @@ def model_names(connection: sa.Connection) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Ledger:
-    """The rows of one model, inside a transaction."""
+class ModelStore:
+    """The rows of one model. Its methods are called inside a transaction."""
 
     connection: sa.Connection
     name: str
@@ -29,42 +29,40 @@ class Ledger:
         # Reading migrates nothing, so an older store may lack a column.
         stored = {column["name"] for column in sa.inspect(self.connection).get_columns(RUNS.name)}
         columns = [RUNS.c[field] for field in Run.__struct_fields__ if field in stored]
-        query = sa.select(*columns).where(RUNS.c.name == self.name).order_by(RUNS.c.id)
-        return [_run(row._asdict()) for row in self.connection.execute(query)]
+        query = sa.select(*columns).where(RUNS.c.name == self.name)
+        return in_order([_run(row._asdict()) for row in self.connection.execute(query)])
 
     def trends(self) -> list[tuple[int, str]]:
         """Each run's number, and its `Trend` as JSON."""
         query = sa.select(RUNS.c.id, RUNS.c.trend).where(RUNS.c.name == self.name)
         return [(number, _restored(trend)) for number, trend in self.connection.execute(query)]
 
-    def detail(self, number: int | None) -> Detail:
-        query = sa.select(RUNS.c.detail).where(RUNS.c.id == number)
-        stored = self.connection.execute(query).scalar_one()
+    def detail(self, number: int) -> Detail:
+        stored = self.connection.scalars(sa.select(RUNS.c.detail).where(RUNS.c.id == number)).one()
         return msgspec.json.decode(_restored(stored), type=Detail)
 
     def add(self, run: Run, trend: Trend, detail: Detail) -> None:
         packed = {"flags": run.flags, "judged": run.judged, "trend": trend, "detail": detail}
         row = msgspec.structs.asdict(run) | {key: self._json(part) for key, part in packed.items()}
-        if run.id is None:
+        if not run.id:
             del row["id"]
-        self.connection.execute(RUNS.insert(), row)
+        self.connection.execute(RUNS.insert(), row | {"position": run.position or None})
 
     def move(self, run: Run) -> None:
-        self.connection.execute(
-            RUNS.update().where(RUNS.c.id == run.id).values(position=run.position)
-        )
+        update = RUNS.update().where(RUNS.c.id == run.id)
+        self.connection.execute(update.values(position=run.position))
 
     def remove(self, run: Run) -> None:
         self.connection.execute(RUNS.delete().where(RUNS.c.id == run.id))
 
-    def listener(self, target: str) -> Listener:
-        state = self.connection.scalar(sa.select(LISTENERS.c.state).where(self._is(target)))
-        return Listener() if state is None else msgspec.json.decode(_restored(state), type=Listener)
+    def outbox(self, target: str) -> Outbox:
+        query = sa.select(LISTENERS.c.state).filter_by(name=self.name, target=target)
+        return msgspec.json.decode(_restored(self.connection.scalar(query) or "{}"), type=Outbox)
 
-    def put_listener(self, target: str, listener: Listener) -> None:
-        self.connection.execute(LISTENERS.delete().where(self._is(target)))
-        row = {"name": self.name, "target": target, "state": self._json(listener)}
-        self.connection.execute(LISTENERS.insert(), row)
+    def put_outbox(self, target: str, outbox: Outbox) -> None:
+        key = {"name": self.name, "target": target}
+        self.connection.execute(LISTENERS.delete().filter_by(**key))
+        self.connection.execute(LISTENERS.insert(), key | {"state": self._json(outbox)})
 
     def _json(self, value: object) -> str:
         text = msgspec.json.encode(value).decode()
@@ -72,11 +70,9 @@ class Ledger:
             text = json.dumps(json.loads(text), separators=(",", ":"))
         return text.replace(NUL, STORED_NUL)
 
-    def _is(self, target: str) -> sa.ColumnElement[bool]:
-        return (LISTENERS.c.name == self.name) & (LISTENERS.c.target == target)
-
 
 def _run(row: dict[str, Any]) -> Run:
+    row["position"] = row["position"] or ""
     row["flags"] = _FLAGS.decode(_restored(row["flags"]))
     row["judged"] = msgspec.json.decode(row["judged"])
     return Run(**row)
