@@ -126,6 +126,13 @@ def test_without_apprise_no_alert_is_lost(sqlite_store, receiver, monkeypatch, s
             run(report(0), sqlite_store, url)
 
 
+@pytest.mark.parametrize("start", ["ptb.discord.com/api", "discord.com/api/v10"])
+def test_discord_s_other_spellings_of_a_webhook_arrive(receiver, start):
+    shown = channel(receiver, discord)
+    run(report(0, "ALERT"), None, DISCORD.replace("discord.com/api", start))
+    assert "income is ALERT" in shown[0]
+
+
 def test_a_name_cannot_call_the_whole_channel(receiver):
     shown = channel(receiver, slack)
     run(alerts(0, ["<!channel>"]), None, SLACK)

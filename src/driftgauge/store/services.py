@@ -34,6 +34,8 @@ _CHAT_WEBHOOK = re.compile(
     r"|(chat\.googleapis|open\.larksuite|qyapi\.weixin\.qq)\.com/)",
     re.IGNORECASE,
 )
+# Discord's test clients and its versioned API give a webhook names that Apprise does not know.
+_DISCORD = re.compile(r"^https://((canary|ptb)\.)?discord(app)?\.com/api(/v\d+)?/")
 # Apprise's plugins for the Opsgenie API, and the table of regions in each one's module.
 _OPSGENIE_REGIONS = {"NotifyOpsgenie": "OPSGENIE_API_LOOKUP", "NotifyJira": "JIRA_API_LOOKUP"}
 # These log the URLs that they are given.
@@ -61,8 +63,9 @@ def service_for(address: Address) -> Service:
     """Apprise takes the URLs that it knows. Any other http(s) URL is a JSON webhook."""
     if address.scheme is None:
         raise InputError("--notify takes a URL, such as https://host/path or slack://token.")
-    may_take_json = address.scheme in ("http", "https") and not _CHAT_WEBHOOK.match(address.url)
-    plugin = None if may_take_json and not find_spec("apprise") else _plugin(address.url)
+    url = _DISCORD.sub("https://discord.com/api/", address.url)
+    may_take_json = address.scheme in ("http", "https") and not _CHAT_WEBHOOK.match(url)
+    plugin = None if may_take_json and not find_spec("apprise") else _plugin(url)
     if plugin is None:
         if may_take_json:
             return _webhook(address)
@@ -70,7 +73,6 @@ def service_for(address: Address) -> Service:
             f"--notify: Apprise cannot use {address.label}. Check it against Apprise's list "
             "of services."
         )
-    url = address.url
     if type(plugin).__name__ in _OPSGENIE_REGIONS:
         return Service(lambda message: _opsgenie(url, message), 1)
     if "dedup" in plugin.template_args and "action" in plugin.template_args:
