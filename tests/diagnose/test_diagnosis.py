@@ -170,9 +170,9 @@ def test_a_decayed_ranking_model_is_retrained_from_the_onset():
     assert abs((since - dg.datasets.simulated.CHANGE_DAY).days) < 40
 
 
-def test_a_diagnosis_does_not_import_scikit_learn():
+def test_a_diagnosis_does_not_import_the_slow_libraries():
     script = (
         "import sys, driftgauge.diagnose.diagnosis, driftgauge.checks.joint;"
-        "sys.exit('sklearn' in sys.modules)"
+        "sys.exit('sklearn' in sys.modules or 'scipy.optimize' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -56,7 +56,7 @@ def joint_check(
     most = int(np.clip(CELLS // len(columns), FEWEST_ROWS, MOST_ROWS))
     sample = draw((sides.reference, sides.current), columns, most)
     each = int(np.clip(TERMS // len(columns), 1, TERMS_EACH))
-    split = int((~sample.later).sum())
+    split = int(sample.sizes[0])
     terms = [term for one in sample.variables.values() for term in _terms(one, split, each)]
     owner = np.unique([term.feature for term in terms], return_inverse=True)[1]
     first, second = np.nonzero(owner[:, None] < owner)
@@ -98,7 +98,8 @@ def joint_check(
     onset = None
     if passed[pick] and axis_label and sample.period is not None:
         rise = (pairs[0][pick] * pairs[1][pick] - before[pick]) * np.sign(after - before)[pick]
-        rows = np.bincount(period := sample.period[split:])
+        period = sample.period[split:]
+        rows = np.bincount(period)
         onset = find_onset(np.bincount(period, rise[split:]), rows, len(rows), axis_label)
     return Check(
         subject="features",
@@ -150,13 +151,16 @@ def _noise(
     after: Array,
     risks: Array,
 ) -> Array:
-    """For each pair, the changes that chance passes with the WATCH and the ALERT risk."""
+    """For each pair, the changes that chance passes with the WATCH and the ALERT risk.
+
+    A row's influence on the correlation r of standardised x and y is xy - r (x^2 + y^2) / 2. Its
+    variance is taken between rows, units and periods, and the widest bound holds.
+    """
     one, other = pairs
     later = sample.later
     correlation = np.where(later, after[:, None], before[:, None]).astype(np.float32)
-    # Each row's influence on its side's correlation.
     influence = one * other - correlation / 2 * (one**2 + other**2)
-    sizes = np.array([(~later).sum(), later.sum()])
+    sizes = sample.sizes
     variance = np.array([influence[:, rows].var(axis=1) for rows in (~later, later)])
     # A small side can miss the rare rows that carry most of the variance.
     independent = variance.max(axis=0) * (1 / sizes).sum()
@@ -166,7 +170,7 @@ def _noise(
         independent = np.maximum(independent, (_totals(signed, units) ** 2).sum(axis=1))
     bounds = np.sqrt(independent)[:, None] * -ndtri(risks)
     if sample.period is None:
-        return np.asarray(bounds)
+        return bounds
 
     periods, window = len(sides.reference.counts), len(sides.current.counts)
     period = sample.period[~later]
@@ -174,9 +178,10 @@ def _noise(
     series = residuals(_totals(influence[:, ~later], period, periods), rows)
     noise = Noise.learn([series], periods)
     if not noise.learnt:
-        return np.asarray(bounds * [1, np.inf])
-    thinner = max(0, 1 / sizes[1] - periods / window / sizes[0])
-    return np.maximum(bounds, np.minimum(noise.bound(window, risks, variance[0] * thinner), WIDEST))
+        return bounds * [1, np.inf]
+    # The current window may have fewer rows in a period than the reference.
+    extra_variance = variance[0] * max(0, 1 / sizes[1] - periods / window / sizes[0])
+    return np.maximum(bounds, np.minimum(noise.bound(window, risks, extra_variance), WIDEST))
 
 
 def _totals(series: Array, group: Array, groups: int = 0) -> Array:

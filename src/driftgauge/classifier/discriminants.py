@@ -3,60 +3,65 @@
 import numpy as np
 
 from driftgauge.core.arrays import Array
-from driftgauge.profile.variables import spread
+from driftgauge.table.sampling import evenly_spaced
 
 MOST_ROWS = 30_000
 # Values are clipped at this quantile of each tail, judged from this many rows.
-TAIL, GLANCE = 0.005, 2_000
+TAIL, QUANTILE_ROWS = 0.005, 2_000
 RIDGE = 0.05
 
 
-class Indices:
-    """The linear and the quadratic discriminant of some numeric columns, without their noise."""
+class Discriminants:
+    """Fisher's linear discriminant x'S^-1(m1 - m0), and the quadratic form x'(S1 - S0)x.
+
+    m0, m1, S0 and S1 are the sides' means and covariances, and S is the mean of the last two.
+    Unlike in scikit-learn's LDA and QDA, terms that are within their noise are dropped.
+    """
 
     def __init__(self, matrix: Array, numeric: Array, later: Array) -> None:
-        rows = spread(len(later), MOST_ROWS)
-        later = later[rows]
-        glance = matrix[spread(len(matrix), GLANCE)][:, numeric]
-        glance = np.where(np.isnan(glance), np.nan_to_num(np.fmin.reduce(glance)), glance)
+        few = matrix[evenly_spaced(len(matrix), QUANTILE_ROWS)][:, numeric]
+        few = np.where(np.isnan(few), np.nan_to_num(np.fmin.reduce(few)), few)
+        low, high = np.quantile(few, [TAIL, 1 - TAIL], axis=0)
+        few = few.clip(low, high)
+        deviation = few.std(axis=0)
+        deviation[deviation == 0] = 1
         self.columns = numeric
-        self.low, self.high = np.quantile(glance, [TAIL, 1 - TAIL], axis=0)
-        glance = glance.clip(self.low, self.high)
-        self.centre, self.scale = glance.mean(axis=0), glance.std(axis=0)
-        self.scale[self.scale == 0] = 1
+        self.scaling = np.column_stack([low, high, few.mean(axis=0), deviation])
 
+        rows = evenly_spaced(len(later), MOST_ROWS)
         scores = self._standardise(matrix[rows])
-        sides = scores[~later], scores[later]
-        noise = sum(1 / len(side) for side in sides)
-        gap = sides[1].mean(axis=0) - sides[0].mean(axis=0)
-        centred = [side - side.mean(axis=0) for side in sides]
-        before, after = (side.T @ side / len(side) for side in centred)
-        inverse = np.linalg.inv((before + after) / 2 + RIDGE * np.eye(len(numeric)))
-        slopes = inverse @ gap
-        # Each slope is shrunk by the share of it that is noise.
-        slopes *= np.clip(1 - 2 * noise * inverse.diagonal() / (slopes**2 + 1e-30), 0, 1)
-        squares = np.vstack(centred) ** 2
-        chance = 2 * np.log(len(numeric) ** 2 + 10) * noise * (squares.T @ squares) / len(squares)
-        curves = np.where((after - before) ** 2 > chance, after - before, 0)
-
-        used = (slopes != 0) | curves.any(axis=0)
-        for name in ("columns", "low", "high", "centre", "scale"):
-            setattr(self, name, getattr(self, name)[used])
-        self.slopes = slopes[used].astype(np.float32)
-        self.curves = curves[used][:, used].astype(np.float32)
+        linear, quadratic = _coefficients(scores[~later[rows]], scores[later[rows]])
+        used = (linear != 0) | quadratic.any(axis=0)
+        self.columns, self.scaling = numeric[used], self.scaling[used]
+        self.linear = linear[used].astype(np.float32)
+        self.quadratic = quadratic[used][:, used].astype(np.float32)
+        self.paired = self.quadratic.any(axis=0)
 
     def __call__(self, matrix: Array) -> Array:
         """The two sums of each row."""
         scores = self._standardise(matrix)
-        curved = self.curves.any(axis=0)
-        part = scores[:, curved]
-        quadratic = ((part @ self.curves[curved][:, curved]) * part).sum(axis=1)
-        return np.column_stack([scores @ self.slopes, quadratic])
+        paired = scores[:, self.paired]
+        form = self.quadratic[self.paired][:, self.paired]
+        return np.column_stack([scores @ self.linear, ((paired @ form) * paired).sum(axis=1)])
 
     def _standardise(self, matrix: Array) -> Array:
         scores = np.empty((len(matrix), len(self.columns)), np.float32, order="F")
-        for place, column in enumerate(self.columns):
-            values = matrix[:, column].clip(self.low[place], self.high[place])
-            scores[:, place] = (values - self.centre[place]) / self.scale[place]
+        for place, (low, high, mean, deviation) in enumerate(self.scaling):
+            scores[:, place] = (matrix[:, self.columns[place]].clip(low, high) - mean) / deviation
         scores[np.isnan(scores)] = 0
         return scores
+
+
+def _coefficients(earlier: Array, later: Array) -> tuple[Array, Array]:
+    width, noise = earlier.shape[1], 1 / len(earlier) + 1 / len(later)
+    centred = [side - side.mean(axis=0) for side in (earlier, later)]
+    before, after = (side.T @ side / len(side) for side in centred)
+    inverse = np.linalg.inv((before + after) / 2 + RIDGE * np.eye(width))
+    linear = inverse @ (later.mean(axis=0) - earlier.mean(axis=0))
+    # Each slope b is shrunk by the factor 1 - 2 var(b) / b^2, if that is positive.
+    linear *= np.clip(1 - 2 * noise * inverse.diagonal() / (linear**2 + 1e-30), 0, 1)
+    # A change d among k covariances stays if d^2 > 2 log(k) var(d): the universal threshold.
+    squares = np.vstack(centred) ** 2
+    variance = noise * (squares.T @ squares) / len(squares)
+    change = after - before
+    return linear, np.where(change**2 > 2 * np.log(width**2 + 10) * variance, change, 0)

@@ -6,14 +6,13 @@ import numpy as np
 import polars as pl
 
 from driftgauge.core import limits
-from driftgauge.core.arrays import Array
 from driftgauge.core.errors import InputError
 from driftgauge.core.options import Options, flag
 from driftgauge.core.wording import quoted
-from driftgauge.io.cells import Column, read_cells
+from driftgauge.io.cells import Cells, Column, NumberCells, read_cells
 from driftgauge.io.inference import is_mostly_distinct, kind_of
 from driftgauge.io.stamps import as_stamps, holds_dates
-from driftgauge.profile.variables import Variable, stack
+from driftgauge.profile.variables import Variable
 from driftgauge.table.axis import build_axis, count_stamps
 from driftgauge.table.layout import NESTED
 
@@ -51,60 +50,64 @@ def encode(train: pl.DataFrame, test: pl.DataFrame, options: Options) -> Encoded
     features, dates = [], set()
     for name in shared:
         pair = train[name], test[name]
-        if (instants := _instants(pair, options)) is not None:
+        if instants := _instants(pair, options):
             dates.add(name)
-        features.append(_variable(pair, options) if instants is None else Variable(name, instants))
+        features.append(Variable.of(name, instants or _cells(pair, options)))
 
     keys = []
     for role, read in (("time", _periods), ("entity", _entities)):
         if key := getattr(options, role):
             if key not in test:
                 raise InputError(f"{flag(role)}: the test table has no column {key!r}.")
-            keys.append(read((train[key], test[key]), options))
+            keys.append(Variable.of(key, read((train[key], test[key]), options)))
     return Encoded(features, dates, keys, notes)
 
 
-def _variable(pair: Pair, options: Options) -> Variable:
+def _cells(pair: Pair, options: Options) -> list[Cells]:
     name, witness = pair[0].name, pair[0] if pair[0].count() else pair[1]
     kind, width = kind_of(witness, options, name in options.categorical)
     if kind in ("text", "code") and is_mostly_distinct(witness):
         if kind == "text":
-            return Variable(name, _natural_rank(pair))
+            return _natural_rank(pair)
         kind = "number"
     column = Column(name, "feature", kind, any(side.dtype == pl.Float32 for side in pair), width)
-    return stack(name, [read_cells(side, column, options) for side in pair])
+    return [read_cells(side, column, options) for side in pair]
 
 
-def _natural_rank(pair: Pair) -> Array:
+def _natural_rank(pair: Pair) -> list[Cells]:
     """Ids by length and then by spelling, so that `c9` comes before `c10`."""
     text = pl.concat([side.alias("").cast(pl.String) for side in pair])
     text = text.str.strip_chars().replace("", None)
-    rank = text.rank("dense").cast(pl.Float64) + text.str.len_bytes().cast(pl.Float64) * len(text)
-    return rank.to_numpy()
+    length = text.str.len_bytes().cast(pl.Float64)
+    return _as_numbers(length * len(text) + text.rank("dense"))
 
 
-def _instants(pair: Pair, options: Options) -> Array | None:
+def _instants(pair: Pair, options: Options) -> list[Cells] | None:
     """Dates or times of day as numbers, if both sides hold them."""
     pair = pair[0].alias(""), pair[1].alias("")  # Polars takes a name such as ^a.*$ for a pattern
     if all(side.dtype == pl.Time for side in pair):
-        return pl.concat(pair).to_physical().cast(pl.Float64).to_numpy()
+        return _as_numbers(*pair)
     if not any(holds_dates(side, options) for side in pair):
         return None
     try:
-        stamps = [as_stamps(side, options).cast(pl.Datetime("us")).to_physical() for side in pair]
+        stamps = [as_stamps(side, options).cast(pl.Datetime("us")) for side in pair]
     except InputError:
         return None
-    return pl.concat(stamps).cast(pl.Float64).to_numpy()
+    return _as_numbers(*stamps)
 
 
-def _periods(pair: Pair, options: Options) -> Variable:
+def _periods(pair: Pair, options: Options) -> list[Cells]:
     sides = [as_stamps(side, options).alias("") for side in pair]
     stamps = pl.concat([sides[0], sides[1].cast(sides[0].dtype)])
     axis = build_axis(count_stamps(stamps), options.period, options.entity is not None)
     periods = axis.locate(stamps)
-    return Variable(pair[0].name, np.where(periods < 0, np.nan, periods))
+    return [NumberCells(np.where(periods < 0, np.nan, periods), {})]
 
 
-def _entities(pair: Pair, options: Options) -> Variable:
+def _entities(pair: Pair, options: Options) -> list[Cells]:
     column = Column(pair[0].name, "feature", "code")
-    return stack(column.name, [read_cells(side, column, options) for side in pair])
+    return [read_cells(side, column, options) for side in pair]
+
+
+def _as_numbers(*parts: pl.Series) -> list[Cells]:
+    return [NumberCells(part.to_physical().cast(pl.Float64).to_numpy(), {}) for part in parts]

@@ -20,21 +20,28 @@ class Logistic(NamedTuple):
 
 
 def fit_logistic(design: Array, positive: Array, penalty: Array) -> Logistic:
-    """Newton's method, where each coefficient has a normal prior of precision `penalty`."""
+    """Newton's method, where each coefficient has a normal prior of precision `penalty`.
+
+    The evidence is Laplace's approximation: -loss - (log det precision - sum log penalty) / 2.
+    scikit-learn has no penalty per coefficient, and gives neither precision nor evidence.
+    """
 
     def loss(coefficients: Array) -> float:
         odds = design @ coefficients
-        return float(np.logaddexp(0, odds).sum() - odds @ positive + penalty @ coefficients**2 / 2)
+        log_likelihood = odds @ positive - np.logaddexp(0, odds).sum()
+        return float(penalty @ coefficients**2 / 2 - log_likelihood)
 
     coefficients = np.zeros(design.shape[1])
     lowest = loss(coefficients)
     for _ in range(MOST_STEPS):
         chance = expit(design @ coefficients)
         precision = (design.T * (chance * (1 - chance))) @ design + np.diag(penalty)
-        step = np.linalg.solve(precision, design.T @ (positive - chance) - penalty * coefficients)
+        gradient = design.T @ (positive - chance) - penalty * coefficients
+        step = np.linalg.solve(precision, gradient)
         while (reached := loss(coefficients + step)) > lowest + TOLERANCE:
             step /= 2
-        coefficients, gain, lowest = coefficients + step, lowest - reached, reached
+        coefficients += step
+        gain, lowest = lowest - reached, reached
         if gain < TOLERANCE:
             break
     complexity = np.linalg.slogdet(precision)[1] - np.log(penalty).sum()

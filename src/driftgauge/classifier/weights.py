@@ -1,16 +1,19 @@
 """From a classifier's log-odds to weights that make the training rows like the test rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from driftgauge.classifier.folds import Folds
 from driftgauge.classifier.logistic import fit_logistic
 from driftgauge.core.arrays import Array
 from driftgauge.core.wording import percent
 from driftgauge.profile.ranks import normal_scores
-from driftgauge.profile.variables import Variable, balanced
+from driftgauge.profile.sample import Sample, balanced
+from driftgauge.profile.variables import Variable
 
 CALIBRATION_ROWS = 10_000
 # Plain terms join the calibration when their gap is this many standard errors; at most so many.
@@ -32,38 +35,37 @@ class Weights(NamedTuple):
     warning: str | None
 
 
-def calibrate(odds: Array, features: Sequence[Variable], folds: Folds) -> Array:
+def calibrate(odds: Array, sample: Sample, folds: Folds) -> Array:
     """Log-odds for tables of equal size, on the right scale.
 
     Boosted log-odds are shrunk and noisy, and weights made of them close only part of a gap. So
-    they are refitted by a logistic regression, beside plain terms of the features that moved.
+    they are refitted by a logistic regression (Platt scaling), beside terms of the features whose
+    covariance with the side is clear.
     """
-    rows = balanced(folds.later, CALIBRATION_ROWS)
-    few = folds.at(rows)
-    side = few.later - few.later.mean()
-    gaps = []
-    for feature in features:
+    rows = balanced(sample.later, CALIBRATION_ROWS)
+    later, folds = sample.later[rows], folds.at(rows)
+    moved = []
+    for feature in sample.variables.values():
         for number, term in enumerate(_terms(feature.at(rows), feature.values[rows])):
-            influence = side * (term - term.mean())
-            gap = abs(influence.sum()) / (few.error(influence - influence.mean()) + 1e-9)
-            if gap > CLEAR_GAP:
-                gaps.append((gap, feature, number))
+            products = (later - later.mean()) * (term - term.mean())
+            z = abs(products.sum()) / (folds.standard_error(products) + 1e-9)
+            if z > CLEAR_GAP:
+                moved.append((z, feature, number))
     columns = [np.ones(len(odds)), odds]
-    for _, feature, number in sorted(gaps, key=lambda entry: -entry[0])[:MOST_TERMS]:
-        terms = enumerate(_terms(feature, feature.values[rows]))
-        columns.append(next(term for place, term in terms if place == number))
+    for _, feature, number in sorted(moved, key=lambda entry: -entry[0])[:MOST_TERMS]:
+        columns.append(next(islice(_terms(feature, feature.values[rows]), number, None)))
     design = np.array(columns).T
     penalty = np.append(1e-6, np.ones(len(columns) - 1))
-    coefficients = fit_logistic(design[rows], few.later, penalty).coefficients
+    coefficients = fit_logistic(design[rows], later, penalty).coefficients
     if coefficients[1] < 0:
-        penalty[1] = 1e12
-        coefficients = fit_logistic(design[rows], few.later, penalty).coefficients
+        penalty[1] = 1e12  # fit again without the classifier
+        coefficients = fit_logistic(design[rows], later, penalty).coefficients
     coefficients[1] = max(coefficients[1], SMALLEST_SLOPE)
-    return np.asarray(design @ coefficients - np.log(few.later.sum() / (~few.later).sum()))
+    return design @ coefficients - logit(later.mean())
 
 
 def weigh(odds: Array, later: Array) -> Weights:
-    """Clip the training rows' odds, and scale them to a mean of 1."""
+    """Weights w = p / (1 - p), clipped. Kish's effective size is sum(w)^2 / sum(w^2)."""
     cap = min(HEAVIEST, np.sqrt((~later).sum()))
     ratio = np.exp(np.clip(odds[~later], -30, np.log(cap)))
     weights = ratio / ratio.mean()

@@ -1,19 +1,20 @@
-"""Features as the columns of one flexible regression: lines, bends, levels and products."""
+"""Features as the columns of one flexible regression: lines, hinges, levels and products."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from driftgauge.classifier.artefacts import level_odds
+from driftgauge.classifier.artefacts import weight_of_evidence
 from driftgauge.core.arrays import Array
-from driftgauge.profile.variables import Variable, spread
+from driftgauge.profile.sample import Sample
+from driftgauge.profile.variables import Variable
+from driftgauge.table.sampling import evenly_spaced
 
 MOST_FEATURES, MOST_COLUMNS, ROWS_PER_COLUMN = 30, 150, 15
 # A number is clipped at the outer two of these quantiles, and may bend at the others.
 KNOTS = np.array([0.001, 0.03, 0.15, 0.35, 0.5, 0.65, 0.85, 0.97, 0.999])
 MOST_LEVELS, FEWEST_LEVEL_ROWS = 12, 10
-GLANCE = 4_000
+QUANTILE_ROWS = 4_000
 RIDGE, HELD_OUT_RIDGE = 1e-5, 3.0
 
 
@@ -21,60 +22,65 @@ class Basis(NamedTuple):
     """Standardised columns, the features behind each, and how many were chosen from."""
 
     columns: Array
-    owners: list[tuple[str, ...]]
-    tried: int
+    sources: list[tuple[str, ...]]
+    candidates: int
 
 
-def build_basis(
-    variables: Sequence[Variable], later: Array, targets: Array, most: int = MOST_COLUMNS
-) -> Basis:
+def build_basis(inputs: Sample, targets: Array, most: int = MOST_COLUMNS) -> Basis:
     """The columns that say most about the side, the targets, and how the targets differ by side.
 
+    Main effects are chosen first, then the hinges and products that best explain what they leave.
     Choosing for both the side and the targets keeps a later comparison of the two honest
-    (the double selection of Belloni, Chernozhukov and Hansen).
+    (the double selection of Belloni, Chernozhukov and Hansen, 2014).
     """
-    most = min(most, len(later) // ROWS_PER_COLUMN)
-    aims = np.column_stack([later, targets])
-    plain, variables = _plain(variables, later, _with_interplay(aims), 2 * most // 3)
-    wanted = _with_interplay(residual(plain.columns, aims))
+    rows = len(inputs.later)
+    most = min(most, rows // ROWS_PER_COLUMN)
+    responses = np.column_stack([inputs.later, targets])
+    main, variables = _main_effects(inputs, _with_interactions(responses), 2 * most // 3)
+    unexplained = _with_interactions(residual(main.columns, responses))
 
-    curves = [(one.name, bends(one.values)) for one in variables if one.levels is None]
-    bent = _gather(curves, len(later))
-    names = np.array([name for (name,) in plain.owners])
+    curves = _stack({one.name: hinges(one.values) for one in variables if one.levels is None}, rows)
+    names = np.array([name for (name,) in main.sources])
     first, second = np.nonzero(names[:, None] < names)
     strength = np.append(
-        _strength(residual(plain.columns, bent.columns), wanted),
-        _product_strength(plain.columns, wanted)[first, second],
+        _correlation(residual(main.columns, curves.columns), unexplained),
+        _product_correlation(main.columns, unexplained)[first, second],
     )
-    columns, owners = list(plain.columns.T), list(plain.owners)
-    for place in np.argsort(-strength, kind="stable")[: most - len(owners)].tolist():
-        if place < bent.tried:
-            columns.append(bent.columns[:, place])
-            owners.append(bent.owners[place])
+    columns, sources = list(main.columns.T), list(main.sources)
+    for place in np.argsort(-strength, kind="stable")[: most - len(sources)].tolist():
+        if place < curves.candidates:
+            columns.append(curves.columns[:, place])
+            sources.append(curves.sources[place])
         else:
-            one, other = first[place - bent.tried], second[place - bent.tried]
+            one, other = first[place - curves.candidates], second[place - curves.candidates]
             columns.append(columns[one] * columns[other])
-            owners.append(owners[one] + owners[other])
-    matrix = np.array(columns).reshape(-1, len(later)).T
-    return Basis(standardise(matrix), owners, plain.tried + len(strength))
+            sources.append(sources[one] + sources[other])
+    matrix = np.array(columns).reshape(-1, rows).T
+    return Basis(standardise(matrix), sources, main.candidates + len(strength))
 
 
-def bends(values: Array) -> Array:
-    """Hinges that let a line in these values turn at each knot. They face away from the middle."""
+def hinges(values: Array) -> Array:
+    """Linear spline terms: max(x - k, 0) for a knot k from the median up, else max(k - x, 0)."""
     knots = _knots(values)
     if knots is None:
         return np.empty((len(values), 0))
-    values, middle = np.clip(values, knots[0], knots[-1]), knots[len(knots) // 2]
-    inner = np.unique(knots[(knots > knots[0]) & (knots < knots[-1])])
-    return np.asarray(np.fmax((values[:, None] - inner) * np.where(inner < middle, -1, 1), 0))
+    low, median, high = knots[0], knots[len(knots) // 2], knots[-1]
+    inner = np.unique(knots[(knots > low) & (knots < high)])
+    outward = np.where(inner < median, -1, 1)
+    return np.fmax((values.clip(low, high)[:, None] - inner) * outward, 0)
 
 
-def clipped(values: Array) -> Array:
-    """Values without their wildest, and with the median where they are missing."""
+def with_splines(columns: Array, *indices: Array) -> Array:
+    """The columns, and the terms that let a fit be a curve in each index."""
+    return np.hstack([columns, *(standardise(hinges(index)) for index in indices)])
+
+
+def winsorise(values: Array) -> Array:
+    """Values clipped at the outer knots, with the median where they are missing."""
     knots = _knots(values)
     if knots is None:
         return np.zeros(len(values))
-    return np.where(values == values, np.clip(values, knots[0], knots[-1]), knots[len(knots) // 2])
+    return np.where(np.isnan(values), knots[len(knots) // 2], values.clip(knots[0], knots[-1]))
 
 
 def standardise(columns: Array) -> Array:
@@ -82,21 +88,21 @@ def standardise(columns: Array) -> Array:
     centred = columns - columns.mean(axis=0)
     scale = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
     varies = scale > 1e-12 * np.abs(columns[0])
-    return np.asarray(centred / np.where(varies, scale, np.inf))
+    return centred / np.where(varies, scale, np.inf)
 
 
 def slopes(columns: Array, targets: Array, ridge: float = RIDGE) -> Array:
-    """Least squares on centred columns, steadied where they are nearly alike."""
+    """Ridge regression on centred columns: (X'X + n ridge I)^-1 X'(y - mean y)."""
     gram = columns.T @ columns + ridge * len(columns) * np.eye(columns.shape[1])
-    return np.asarray(np.linalg.solve(gram, columns.T @ (targets - targets.mean(axis=0))))
+    return np.linalg.solve(gram, columns.T @ (targets - targets.mean(axis=0)))
 
 
 def residual(columns: Array, targets: Array) -> Array:
-    """What centred columns leave of the targets."""
-    return np.asarray(targets - targets.mean(axis=0) - columns @ slopes(columns, targets))
+    """The residuals y - mean y - X b of that regression."""
+    return targets - targets.mean(axis=0) - columns @ slopes(columns, targets)
 
 
-def held_out_fit(columns: Array, targets: Array, half: Array, known: Array | bool = True) -> Array:
+def cross_fit(columns: Array, targets: Array, half: Array, known: Array | bool = True) -> Array:
     """Each half's targets, about their mean, as the other half's `known` rows predict them."""
     fitted = np.zeros(targets.shape)
     for held in (half, ~half):
@@ -109,65 +115,61 @@ def held_out_fit(columns: Array, targets: Array, half: Array, known: Array | boo
 
 
 def _knots(values: Array) -> Array | None:
-    glance = values[spread(len(values), GLANCE)]
-    present = np.sort(glance[glance == glance])
+    few = values[evenly_spaced(len(values), QUANTILE_ROWS)]
+    present = np.sort(few[~np.isnan(few)])
     return present[(KNOTS * len(present)).astype(int)] if len(present) else None
 
 
-def _plain(
-    variables: Sequence[Variable], later: Array, wanted: Array, most: int
-) -> tuple[Basis, list[Variable]]:
+def _main_effects(inputs: Sample, responses: Array, most: int) -> tuple[Basis, list[Variable]]:
     """The strongest lines and levels of the strongest features, and those features."""
-    lines = {one.name: standardise(_lines(one, later)) for one in variables}
+    lines = {name: standardise(_lines(one, inputs.later)) for name, one in inputs.variables.items()}
 
     def strength(variable: Variable) -> float:
         terms = lines[variable.name]
-        return float(_strength(np.hstack([terms, terms**2]), wanted).max(initial=0))
+        return float(_correlation(np.hstack([terms, terms**2]), responses).max(initial=0))
 
-    chosen = sorted(variables, key=strength, reverse=True)[:MOST_FEATURES]
-    columns, owners, tried = _gather([(one.name, lines[one.name]) for one in chosen], len(later))
-    kept = np.argsort(-_strength(columns, wanted), kind="stable")[:most].tolist()
-    return Basis(columns[:, kept], [owners[place] for place in kept], tried), chosen
+    chosen = sorted(inputs.variables.values(), key=strength, reverse=True)[:MOST_FEATURES]
+    columns, sources, count = _stack({one.name: lines[one.name] for one in chosen}, len(responses))
+    kept = np.argsort(-_correlation(columns, responses), kind="stable")[:most].tolist()
+    return Basis(columns[:, kept], [sources[place] for place in kept], count), chosen
 
 
-def _gather(parts: list[tuple[str, Array]], rows: int) -> Basis:
-    owners: list[tuple[str, ...]] = [(name,) for name, terms in parts for _ in terms.T]
-    columns = np.hstack([np.empty((rows, 0)), *(terms for _, terms in parts)])
-    return Basis(columns, owners, len(owners))
+def _stack(terms: dict[str, Array], rows: int) -> Basis:
+    sources: list[tuple[str, ...]] = [(name,) for name in terms for _ in terms[name].T]
+    return Basis(np.hstack([np.empty((rows, 0)), *terms.values()]), sources, len(sources))
 
 
 def _lines(variable: Variable, later: Array) -> Array:
     _, values, levels = variable
     missing = np.isnan(values)
     if levels is None:
-        terms, marks = [clipped(values)], [missing]
+        terms, indicators = [winsorise(values)], [missing]
     else:
         shown = range(1 if len(levels) == 2 else 0, min(len(levels), MOST_LEVELS))
-        terms, marks = [], [missing, *(values == code for code in shown)]
+        terms, indicators = [], [missing, *(values == code for code in shown)]
         if len(levels) > MOST_LEVELS:
             # One column stands for the rest: how much commoner each level became.
-            codes = np.nan_to_num(values + 1).astype(int)
-            terms.append(level_odds(codes, later, len(levels) + 1)[codes])
-    terms += [mark for mark in marks if FEWEST_LEVEL_ROWS <= mark.sum() < len(mark)]
+            codes = variable.codes
+            terms.append(weight_of_evidence(codes, later, len(levels) + 1)[codes])
+    terms += [one for one in indicators if FEWEST_LEVEL_ROWS <= one.sum() < len(one)]
     return np.array(terms, float).reshape(-1, len(values)).T
 
 
-def _with_interplay(aims: Array) -> Array:
+def _with_interactions(responses: Array) -> Array:
     """The side and the targets, standardised, and the side's product with each target."""
-    aims = standardise(aims)
-    return np.hstack([aims, standardise(aims[:, :1] * aims[:, 1:])])
+    responses = standardise(responses)
+    return np.hstack([responses, standardise(responses[:, :1] * responses[:, 1:])])
 
 
-def _strength(columns: Array, aims: Array) -> Array:
-    """Each column's largest correlation with one of the standardised aims."""
-    sizes = np.sqrt(np.einsum("ij,ij->j", columns, columns) * len(aims)) + 1e-9
-    return np.asarray(np.abs(columns.T @ aims).max(axis=1) / sizes)
+def _correlation(columns: Array, responses: Array) -> Array:
+    """Each column's largest |x'y| / sqrt(n x'x), over the standardised responses y."""
+    sizes = np.sqrt(np.einsum("ij,ij->j", columns, columns) * len(responses)) + 1e-9
+    return np.abs(columns.T @ responses).max(axis=1) / sizes
 
 
-def _product_strength(columns: Array, aims: Array) -> Array:
+def _product_correlation(columns: Array, responses: Array) -> Array:
     """The same for the product of each pair of columns, without forming the products."""
     single = columns.astype(np.float32)
-    sums = [np.abs((single.T * aim) @ single) for aim in aims.T.astype(np.float32)]
-    return np.asarray(
-        np.max(sums, axis=0) / (np.sqrt((single**2).T @ single**2 * len(aims)) + 1e-9)
-    )
+    sums = [np.abs((single.T * y) @ single) for y in responses.T.astype(np.float32)]
+    sizes = np.sqrt((single**2).T @ single**2 * len(responses)) + 1e-9
+    return np.max(sums, axis=0) / sizes

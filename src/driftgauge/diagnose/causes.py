@@ -6,9 +6,9 @@ import numpy as np
 
 from driftgauge.core.result import Cause
 from driftgauge.core.wording import quoted
-from driftgauge.diagnose.contrast import Gap, larger
-from driftgauge.diagnose.fits import Inquiry
-from driftgauge.diagnose.flags import Flags
+from driftgauge.diagnose.contrast import larger
+from driftgauge.diagnose.fits import Fits
+from driftgauge.diagnose.flags import FlaggedChecks
 from driftgauge.diagnose.mixture import Mixture
 from driftgauge.diagnose.relation import Relation
 from driftgauge.metrics.registry import HIGHER_IS_BETTER
@@ -18,22 +18,23 @@ FLOOR, QUIET_FLOOR = 0.1, 0.15
 # The score has its own change if it moved this far for given features.
 SCORE_FLOOR = 0.15
 # A flagged row is evidence already, so a gap that bears it out needs only this many errors.
-BEARS_OUT = 2.8
-# A story is not held against a gap of fewer errors than this.
-PLAUSIBLE = 2.0
+CONFIRMING_Z = 2.8
+# A cause is not held against a gap of fewer errors than this.
+PLAUSIBLE_Z = 2.0
 POOR_OVERLAP = 0.25
 # From the rows alone: a KS gap, or a share out of range, that leaves the sides no common ground.
 SEPARATE = 0.98
 
 NO_OUTCOMES = "Without outcomes, concept drift can be neither claimed nor ruled out."
-SCORE_DOUBT = (
+GIVE_OUTCOMES = "Outcomes for both windows would decide it: give --outcome."
+CHECK_THE_MODEL = (
     "Check whether the model, its preprocessing, or an input that is not in this table changed. "
     "Scoring the baseline's rows again would decide it."
 )
 
 
 @dataclass
-class Case:
+class Attribution:
     """The causes found so far, the weightiest first, and the evidence."""
 
     causes: list[Cause] = field(default_factory=list)
@@ -42,7 +43,7 @@ class Case:
     # Set when prior shift was inferred without outcomes.
     mixture: Mixture | None = None
     # What would decide it, if no cause is found.
-    doubt: str | None = None
+    next_step: str | None = None
 
     def add(self, cause: Cause, *evidence: str) -> None:
         if cause not in self.causes:
@@ -50,76 +51,78 @@ class Case:
         self.evidence += evidence
 
 
-def from_rows(flags: Flags, has_features: bool) -> Case:
+def from_rows(flags: FlaggedChecks, has_features: bool) -> Attribution:
     """What the statuses plainly show, when there are no rows to fit to."""
-    case = Case()
+    found = Attribution()
     if not flags.timed:
-        gaps = {
-            name: max(flags.value(name, m) for m in ("ks", "out_of_range"))
+        found.artefacts = [
+            name
             for name in flags.features
-        }
-        case.artefacts = [name for name, gap in gaps.items() if gap >= SEPARATE]
-    if case.artefacts:
-        case.add(
-            "split_artefact", f"The two sides share almost no values of {quoted(case.artefacts)}."
+            if max(flags.value(name, "ks"), flags.value(name, "out_of_range")) >= SEPARATE
+        ]
+    if found.artefacts:
+        found.add(
+            "split_artefact", f"The two sides share almost no values of {quoted(found.artefacts)}."
         )
     elif flags.inputs_moved and not flags.of("outcome"):
         if flags.of("performance"):
-            case.add("undetermined")
-        case.add("covariate_shift")
+            found.add("undetermined")
+        found.add("covariate_shift")
     elif flags.decayed and has_features and not flags.of("outcome", "score"):
-        case.add(
+        found.add(
             "concept_drift", "Performance fell while the features, score and outcome held steady."
         )
     if not flags.quiet:
-        case.doubt = (
+        found.next_step = (
             "Run it with the reference's rows and without --no-explain, to tell the causes apart."
         )
     if not flags.performance_judged:
-        case.evidence.append(
+        found.evidence.append(
             NO_OUTCOMES if not flags.of("outcome") else "Concept drift was not tested."
         )
-    return case
+    return found
 
 
-def from_fits(inquiry: Inquiry) -> Case:
+def from_fits(fits: Fits) -> Attribution:
     """What the rows of data show."""
-    flags, case = inquiry.flags, Case(artefacts=list(inquiry.artefacts))
-    for name, area in list(inquiry.artefacts.items())[:3]:
-        case.add("split_artefact", f"{quoted([name])} alone tells the sides apart: AUC {area:.3f}.")
+    flags, found = fits.flags, Attribution(artefacts=list(fits.artefacts))
+    for name, area in list(fits.artefacts.items())[:3]:
+        found.add(
+            "split_artefact", f"{quoted([name])} alone tells the sides apart: AUC {area:.3f}."
+        )
     # The joint check cannot see an artefact, which has no bearing on the order within a side.
-    moved = bool(set(flags.features) - set(case.artefacts) or flags.of("joint"))
-    relation = None if inquiry.settled and flags.performance_judged else inquiry.relation
+    moved = bool(set(flags.features) - set(found.artefacts) or flags.of("joint"))
+    relation = None if fits.settled and flags.performance_judged else fits.relation
     if relation:
-        moved = _with_outcomes(case, inquiry, relation, moved)
-    if not inquiry.settled and not {"prior_shift", "concept_drift"} & set(case.causes):
-        moved = _without_outcomes(case, inquiry, moved)
-    if (flags.of("score") or flags.decayed) and not case.causes:
-        moved = _by_score(case, inquiry, moved)
+        moved = _with_outcomes(found, fits, relation, moved)
+    if not fits.settled and not {"prior_shift", "concept_drift"} & set(found.causes):
+        moved = _without_outcomes(found, fits, moved)
+    if (flags.of("score") or flags.decayed) and not found.causes:
+        moved = _by_score(found, fits, moved)
     if moved:
-        case.add("covariate_shift")
-    if inquiry.judged is None:
-        case.evidence.append(NO_OUTCOMES)
-        case.doubt = case.doubt or "Outcomes for both windows would decide it: give --outcome."
-    elif inquiry.judged is not inquiry.sides.current:
+        found.add("covariate_shift")
+    if fits.judged is None:
+        found.evidence.append(NO_OUTCOMES)
+        found.next_step = found.next_step or GIVE_OUTCOMES
+    elif fits.judged is not fits.sides.current:
         end = flags.report.windows.get("performance", flags.report.windows["current"]).end
-        case.evidence.append(f"Outcomes reach to {end}. After that, concept drift cannot be seen.")
-    return case
+        found.evidence.append(f"Outcomes reach to {end}. After that, concept drift cannot be seen.")
+    return found
 
 
-def _with_outcomes(case: Case, inquiry: Inquiry, relation: Relation, moved: bool) -> bool:
+def _with_outcomes(found: Attribution, fits: Fits, relation: Relation, moved: bool) -> bool:
     """Add concept drift or prior shift. Return whether a move of the inputs is left over."""
-    flags = inquiry.flags
+    flags = fits.flags
     floor = QUIET_FLOOR if flags.quiet else FLOOR
     change = larger(relation.outcome_given_inputs, relation.scatter_given_inputs)
     # The less the sides overlap, the more a fit's own errors look like a change.
     changed = change.reaches(floor / max(relation.overlap, POOR_OVERLAP))
     ranking = flags.report.task == "ranking"
     if not ranking and _is_prior_shift(relation, flags, changed, floor):
-        case.add(
+        found.add(
             "prior_shift",
-            f"The outcome moved by {_told(relation.outcome)}, while for a given outcome the "
-            f"inputs' forecast of it moved by only {_told(relation.signal_given_outcome)}.",
+            f"The outcome moved by {relation.outcome}, while for a given outcome the "
+            f"inputs' forecast of it moved by only {relation.signal_given_outcome}.",
         )
         return moved and relation.inputs_given_outcome.reaches(FLOOR)
     # Over time a relation always wanders. The rows, which know how far, must bear it out.
@@ -127,99 +130,93 @@ def _with_outcomes(case: Case, inquiry: Inquiry, relation: Relation, moved: bool
     harmless &= not (flags.of("performance") or (flags.of("outcome") and not ranking))
     if changed and not harmless:
         what = "scatter" if change is relation.scatter_given_inputs else "mean"
-        case.add(
-            "concept_drift", f"For given inputs, the outcome's {what} moved by {_told(change)}."
-        )
-    elif _decay_is_its_own(inquiry, relation, moved):
-        case.add("concept_drift", "Performance fell, and the inputs do not explain the fall.")
+        found.add("concept_drift", f"For given inputs, the outcome's {what} moved by {change}.")
+    elif _decayed_for_given_inputs(fits, relation, moved):
+        found.add("concept_drift", "Performance fell, and the inputs do not explain the fall.")
     elif harmless:
-        case.evidence.append("Performance is within its ordinary variation.")
+        found.evidence.append("Performance is within its ordinary variation.")
     elif relation.overlap < POOR_OVERLAP:
-        case.evidence.append("The sides overlap too little to rule out concept drift.")
-        case.doubt = "Outcomes for rows that are alike in both windows would decide it."
+        found.evidence.append("The sides overlap too little to rule out concept drift.")
+        found.next_step = "Outcomes for rows that are alike in both windows would decide it."
     else:
-        case.evidence.append(
-            f"For given inputs, the outcome's largest move is {_told(change)}: "
-            + ("too small to act on." if change.real else "within chance, for so many looks.")
-        )
+        why = "too small to act on" if change.significant else "within chance, for so many looks"
+        found.evidence.append(f"For given inputs, the outcome's largest move is {change}: {why}.")
     if ranking and flags.of("outcome"):
-        case.add(
+        found.add(
             "prior_shift", "The outcome's level or spread moved, which leaves a ranking alone."
         )
     return moved
 
 
-def _is_prior_shift(relation: Relation, flags: Flags, changed: bool, floor: float) -> bool:
+def _is_prior_shift(relation: Relation, flags: FlaggedChecks, changed: bool, floor: float) -> bool:
     flagged = bool(flags.of("outcome"))
-    if not (relation.outcome.reaches(floor) or (flagged and abs(relation.outcome.z) > BEARS_OUT)):
+    if not (
+        relation.outcome.reaches(floor) or (flagged and abs(relation.outcome.z) > CONFIRMING_Z)
+    ):
         return False
     # A new mix of outcomes brings its inputs with it.
-    if flags.decayed and not flags.inputs_moved and abs(relation.signal.z) < PLAUSIBLE:
+    if flags.decayed and not flags.inputs_moved and abs(relation.signal.z) < PLAUSIBLE_Z:
         return False
     misfit = abs(relation.signal_given_outcome.z)
     rivals = min(abs(relation.signal.z), abs(relation.level_given_inputs.z))
     if relation.inputs_given_outcome.reaches(FLOOR):
         # It may still be prior shift, beside a shift in features that say nothing of the outcome.
         return (
-            relation.level_given_inputs.real
-            and relation.signal.real
+            relation.level_given_inputs.significant
+            and relation.signal.significant
             and not relation.forecast_given_outcome.reaches(FLOOR)
             and misfit < abs(relation.signal.z) / 2
         )
-    return misfit < rivals or (changed and misfit < PLAUSIBLE)
+    return misfit < rivals or (changed and misfit < PLAUSIBLE_Z)
 
 
-def _decay_is_its_own(inquiry: Inquiry, relation: Relation, moved: bool) -> bool:
+def _decayed_for_given_inputs(fits: Fits, relation: Relation, moved: bool) -> bool:
     """Whether performance fell for the same inputs. This sees a signal too weak for other tests."""
-    flags, main = inquiry.flags, inquiry.flags.main
+    flags, main = fits.flags, fits.flags.main
     if not (flags.decayed and main):
         return False
-    if main.value is None or main.baseline is None or _score_changed(inquiry):
+    if main.value is None or main.baseline is None or _score_changed(fits):
         return False
     worse = -1 if main.metric in HIGHER_IS_BETTER else 1
     if not (moved or flags.of("score")):
         return True
     mostly = worse * relation.mix < max(worse * (main.value - main.baseline), 0) / 2
-    return mostly and (main.metric == "ic" or worse * relation.rest.z > BEARS_OUT)
+    return mostly and (main.metric == "ic" or worse * relation.rest.z > CONFIRMING_Z)
 
 
-def _score_changed(inquiry: Inquiry) -> bool:
-    return bool(inquiry.score_move and inquiry.score_move.unexplained.reaches(SCORE_FLOOR))
+def _score_changed(fits: Fits) -> bool:
+    return bool(fits.score_move and fits.score_move.unexplained.reaches(SCORE_FLOOR))
 
 
-def _without_outcomes(case: Case, inquiry: Inquiry, moved: bool) -> bool:
-    mixture = inquiry.mixture
-    if mixture is None or not mixture.moved.real or mixture.unexplained.reaches(FLOOR):
+def _without_outcomes(found: Attribution, fits: Fits, moved: bool) -> bool:
+    mixture = fits.mixture
+    if mixture is None or not mixture.moved.significant or mixture.unexplained.reaches(FLOOR):
         return moved
     step = np.abs(mixture.now - mixture.before)
-    spread = np.sqrt(mixture.before * (1 - mixture.before))
-    floor = QUIET_FLOOR if inquiry.flags.quiet else FLOOR
-    clear = (step > BEARS_OUT * mixture.errors) & (step > floor * spread)
+    deviation = np.sqrt(mixture.before * (1 - mixture.before))
+    floor = QUIET_FLOOR if fits.flags.quiet else FLOOR
+    clear = (step > CONFIRMING_Z * mixture.errors) & (step > floor * deviation)
     if not clear.any() or abs(mixture.unexplained.z) > abs(mixture.moved.z) / 2 + 1:
         return moved
-    case.mixture = mixture
-    case.add(
+    found.mixture = mixture
+    found.add(
         "prior_shift",
-        f"The inputs moved by up to {_told(mixture.moved)}. A new mix of the baseline's classes "
-        f"explains that, and leaves at most {_told(mixture.unexplained)}.",
+        f"The inputs moved by up to {mixture.moved}. A new mix of the baseline's "
+        f"classes explains that, and leaves at most {mixture.unexplained}.",
     )
     return False
 
 
-def _by_score(case: Case, inquiry: Inquiry, moved: bool) -> bool:
+def _by_score(found: Attribution, fits: Fits, moved: bool) -> bool:
     """A score that moved either follows the features, or has a cause outside the table."""
-    move = inquiry.score_move
-    if move and not _score_changed(inquiry):
-        if not any(row.metric in ("psi", "level") for row in inquiry.flags.of("score")):
+    move = fits.score_move
+    if move and not _score_changed(fits):
+        if not any(row.metric in ("psi", "level") for row in fits.flags.of("score")):
             return moved
         if not moved:
-            case.evidence.append("The features explain the score's move, though none stands out.")
+            found.evidence.append("The features explain the score's move, though none stands out.")
         return True
     if move:
-        case.evidence.append(f"For given features, the score moved by {_told(move.unexplained)}.")
-    case.doubt = SCORE_DOUBT
+        found.evidence.append(f"For given features, the score moved by {move.unexplained}.")
+    found.next_step = CHECK_THE_MODEL
     return moved
-
-
-def _told(gap: Gap) -> str:
-    return f"{abs(gap.size):.2f} standard deviations (z = {abs(gap.z):.1f})"

@@ -6,9 +6,9 @@ from driftgauge.core.report import Judgement
 from driftgauge.core.result import Cause, Decomposition, Diagnosis, Driver
 from driftgauge.core.threads import one_thread
 from driftgauge.core.wording import number, percent, quoted
-from driftgauge.diagnose.causes import Case, from_fits, from_rows
-from driftgauge.diagnose.fits import Inquiry
-from driftgauge.diagnose.flags import Flags
+from driftgauge.diagnose.causes import Attribution, from_fits, from_rows
+from driftgauge.diagnose.fits import Fits
+from driftgauge.diagnose.flags import FlaggedChecks
 from driftgauge.diagnose.responses import RESPONSES, broken_feed, correct_the_prior, retrain
 from driftgauge.profile.sides import Sides
 from driftgauge.table.layout import Layout
@@ -22,22 +22,22 @@ def diagnose(report: Judgement, layout: Layout, sides: Sides | None) -> Diagnosi
     """Name the cause. Without `sides` nothing is fitted, and only the report's rows speak."""
     if broken := [finding for finding in report.findings if finding.status == "BROKEN"]:
         return broken_feed(broken)
-    flags = Flags(report)
-    inquiry = None if sides is None else Inquiry(flags, layout, sides)
-    case = from_fits(inquiry) if inquiry else from_rows(flags, bool(layout.features))
-    causes: list[Cause] = case.causes or ["none" if report.status == "OK" else "undetermined"]
-    evidence = [*flags.evidence(), *case.evidence]
+    flags = FlaggedChecks(report)
+    fits = None if sides is None else Fits(flags, layout, sides)
+    found = from_fits(fits) if fits else from_rows(flags, bool(layout.features))
+    causes: list[Cause] = found.causes or ["none" if report.status == "OK" else "undetermined"]
+    evidence = [*flags.evidence(), *found.evidence]
     if report.status == "OK":
-        evidence.insert(0, UNFLAGGED if case.causes else "No check is past its bound.")
+        evidence.insert(0, UNFLAGGED if found.causes else "No check is past its bound.")
 
-    rates = _rates(case, inquiry) if inquiry and "prior_shift" in causes else None
+    rates = _rates(found, fits) if fits and "prior_shift" in causes else None
     if rates:
         name, before, now = rates
-        verb = "is estimated to have gone" if case.mixture else "went"
+        verb = "is estimated to have gone" if found.mixture else "went"
         evidence.append(
             f"The rate of {quoted([name])} {verb} from {percent(before)} to {percent(now)}."
         )
-    decomposition = _decomposition(inquiry) if inquiry else None
+    decomposition = _decomposition(fits) if fits else None
     if decomposition and flags.of("performance"):
         evidence.append(
             f"Of the change of {number(decomposition.change)} in {decomposition.metric}, the new "
@@ -47,15 +47,19 @@ def diagnose(report: Judgement, layout: Layout, sides: Sides | None) -> Diagnosi
         cause=causes[0],
         also=tuple(causes[1:]),
         evidence=tuple(evidence),
-        response=_response(causes[0], case, flags, layout, rates),
-        estimates=inquiry.estimates(case.mixture) if inquiry else (),
+        response=_response(causes[0], found, flags, layout, rates),
+        estimates=fits.estimates(found.mixture) if fits else (),
         decomposition=decomposition,
-        drivers=_drivers(inquiry) if inquiry else (),
+        drivers=_drivers(fits) if fits else (),
     )
 
 
 def _response(
-    cause: Cause, case: Case, flags: Flags, layout: Layout, rates: tuple[str, float, float] | None
+    cause: Cause,
+    found: Attribution,
+    flags: FlaggedChecks,
+    layout: Layout,
+    rates: tuple[str, float, float] | None,
 ) -> str:
     if cause == "concept_drift":
         windows = flags.report.windows
@@ -65,47 +69,47 @@ def _response(
             onset = structs.replace(onset, shape="step")
         return retrain(onset, windows.get("performance", windows["current"]).start)
     if cause == "prior_shift" and rates and layout.model and layout.model.task == "binary":
-        return correct_the_prior(*rates[1:], estimated=case.mixture is not None)
+        return correct_the_prior(*rates[1:], estimated=found.mixture is not None)
     if cause == "prior_shift" and flags.report.task in ("ranking", "regression"):
         return "Recalibrate the scores to the outcome's new level and spread."
     if cause == "covariate_shift" and flags.timed and flags.report.status == "WATCH":
         return f"Keep watching, since inputs do wander. If the move lasts, act. {RESPONSES[cause]}"
     if cause == "split_artefact":
-        return f"{RESPONSES[cause]} Start with {quoted(case.artefacts)}."
+        return f"{RESPONSES[cause]} Start with {quoted(found.artefacts)}."
     if cause == "undetermined" and flags.quiet:
         return "Nothing that was judged has moved. Settle the points in the evidence."
-    if cause == "undetermined" and case.doubt:
-        return case.doubt
+    if cause == "undetermined" and found.next_step:
+        return found.next_step
     return RESPONSES[cause]
 
 
-def _rates(case: Case, inquiry: Inquiry) -> tuple[str, float, float] | None:
+def _rates(found: Attribution, fits: Fits) -> tuple[str, float, float] | None:
     """The positive class, or else the one that moved most, with its old and its new rate."""
-    outcome, model, sides = inquiry.layout.with_role("outcome"), inquiry.layout.model, inquiry.sides
+    outcome, model, sides = fits.layout.with_role("outcome"), fits.layout.model, fits.sides
     if outcome is None or outcome.numeric:
         return None
-    before = inquiry.class_rates(sides.baseline)
-    if mixture := case.mixture:
+    before = fits.class_rates(sides.baseline)
+    if mixture := found.mixture:
         now = dict(zip(mixture.classes, mixture.now.tolist(), strict=True))
     else:
-        now = inquiry.class_rates(inquiry.judged or sides.current)
+        now = fits.class_rates(fits.judged or sides.current)
     rise = {name: now.get(name, 0) - before.get(name, 0) for name in sorted({*before, *now})}
     name = (model and model.positive) or max(rise, key=rise.__getitem__)
     return name, before.get(name, 0), now.get(name, 0)
 
 
-def _decomposition(inquiry: Inquiry) -> Decomposition | None:
-    main = inquiry.flags.main
+def _decomposition(fits: Fits) -> Decomposition | None:
+    main = fits.flags.main
     if main is None or main.value is None or main.baseline is None:
         return None
-    if inquiry.settled or main.status not in ("OK", "WATCH", "ALERT") or not inquiry.relation:
+    if fits.settled or main.status not in ("OK", "WATCH", "ALERT") or not fits.relation:
         return None
-    change, mix = main.value - main.baseline, inquiry.relation.mix
+    change, mix = main.value - main.baseline, fits.relation.mix
     return Decomposition(main.metric, change, mix, change - mix)
 
 
-def _drivers(inquiry: Inquiry) -> tuple[Driver, ...]:
-    drifted = [name for name in inquiry.flags.features if name not in inquiry.artefacts]
-    parts = inquiry.score_move.parts if drifted and inquiry.score_move else {}
+def _drivers(fits: Fits) -> tuple[Driver, ...]:
+    drifted = [name for name in fits.flags.features if name not in fits.artefacts]
+    parts = fits.score_move.parts if drifted and fits.score_move else {}
     ranked = sorted((name for name in drifted if name in parts), key=lambda name: -abs(parts[name]))
     return tuple(Driver(name, parts[name]) for name in ranked[:MOST_DRIVERS])

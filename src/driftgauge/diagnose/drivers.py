@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftgauge.diagnose.basis import bends, build_basis, residual, slopes, standardise
+from driftgauge.diagnose.basis import build_basis, residual, slopes, standardise, with_splines
 from driftgauge.diagnose.contrast import Gap, contrast
 from driftgauge.diagnose.relation import outcome_terms
 from driftgauge.profile.sample import Sample
@@ -20,23 +20,27 @@ class ScoreMove(NamedTuple):
     unexplained: Gap
 
 
-def explain_score(sample: Sample, score: str, features: list[str]) -> ScoreMove:
-    """Regress the score on the features. A feature's part is the move of its own terms."""
+def explain_score(sample: Sample, score: str) -> ScoreMove:
+    """Regress the score on the features, and split its move as Oaxaca and Blinder do.
+
+    A term's part is its slope times the move of its mean. A product's part is shared equally.
+    """
     later, variable = sample.later, sample.variables[score]
     values = outcome_terms(variable)
     scaled, side = standardise(values), later - later.mean()
-    basis = build_basis([sample.variables[name] for name in features], later, scaled, MOST_COLUMNS)
+    basis = build_basis(sample.without(score), scaled, MOST_COLUMNS)
     parts: dict[str, float] = defaultdict(float)
     if variable.levels is None:
         # With the side among the terms, a move that no feature made is credited to none.
         effects = slopes(np.column_stack([basis.columns, side]), values[:, 0])[:-1]
         moves = effects * (side @ basis.columns) / (side @ side)
-        for owners, move in zip(basis.owners, moves.tolist(), strict=True):
-            for owner in owners:
-                parts[owner] += move / len(owners)
-    given = np.hstack([basis.columns, standardise(bends(side - residual(basis.columns, side)))])
-    left = residual(given, np.column_stack([side, scaled]))
-    errors = left[:, 1:]
-    sizes = residual(given, np.abs(errors))
-    gaps = contrast(np.hstack([errors, sizes]), left[:, 0], sample.clusters, scaled - errors)
+        for sources, move in zip(basis.sources, moves.tolist(), strict=True):
+            for source in sources:
+                parts[source] += move / len(sources)
+    propensity = side - residual(basis.columns, side)
+    given = with_splines(basis.columns, propensity)
+    residuals = residual(given, np.column_stack([side, scaled]))
+    errors = residuals[:, 1:]
+    scatter = residual(given, np.abs(errors))
+    gaps = contrast(np.hstack([errors, scatter]), residuals[:, 0], sample.clusters, scaled - errors)
     return ScoreMove(parts, gaps.largest())

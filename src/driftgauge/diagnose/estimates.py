@@ -8,7 +8,6 @@ from driftgauge.core.arrays import Array
 from driftgauge.core.result import Estimate
 from driftgauge.diagnose.basis import build_basis, standardise
 from driftgauge.diagnose.mixture import FEWEST_CLASS_ROWS, Mixture
-from driftgauge.diagnose.relation import is_class
 from driftgauge.profile.ranks import auc, midranks, normal_scores
 from driftgauge.profile.sample import Sample
 from driftgauge.table.layout import Model
@@ -17,35 +16,31 @@ from driftgauge.table.layout import Model
 DRAWS, INTERVAL_ERRORS = 120, 1.645
 # The calibration curve may bend at these normal scores of the score.
 KNOTS = np.array([-1.5, -0.5, 0.5, 1.5])
-FREE, BEND_PENALTY = 0.01, 10.0
+FREE, HINGE_PENALTY = 0.01, 10.0
 # Features join the calibration under the penalty that the baseline favours, if it favours any.
 FEATURE_PENALTIES, FEATURE_COLUMNS = (300.0, 20.0), 50
 SMALLEST_CHANCE = 1e-6
 
 
 def estimate(
-    sample: Sample,
-    model: Model,
-    threshold: float,
-    features: list[str],
-    mixture: Mixture | None,
-    exact: dict[str, float],
+    sample: Sample, model: Model, threshold: float, mixture: Mixture | None, exact: dict[str, float]
 ) -> tuple[Estimate, ...]:
     """Calibrate on the baseline, and take each current row's outcome to follow its calibration.
 
+    Intervals come from simulation: coefficients from their normal posterior, then outcomes.
     `mixture` is given if the class rate moved, and `exact` holds the baseline's own figures.
     """
     later, score = sample.later, sample.variables[model.score.name].values
-    positive = is_class(sample.variables[model.outcome.name], model.positive)[~later]
+    positive = sample.variables[model.outcome.name].equals(model.positive)[~later]
     if min(positive.sum(), (~positive).sum()) < FEWEST_CLASS_ROWS:
         return ()
     design, penalty = _score_terms(score)
     fits = [fit_logistic(design[~later], positive, penalty)]
-    if features:
-        aims = np.zeros((len(later), 1))
-        aims[~later, 0] = positive - expit(design[~later] @ fits[0].coefficients)
-        inputs = [sample.variables[name] for name in features]
-        extra = build_basis(inputs, later, aims, FEATURE_COLUMNS).columns
+    features = sample.without(model.score.name, model.outcome.name)
+    if features.variables:
+        residuals = np.zeros((len(later), 1))
+        residuals[~later, 0] = positive - expit(design[~later] @ fits[0].coefficients)
+        extra = build_basis(features, residuals, FEATURE_COLUMNS).columns
         design = np.hstack([design, extra])
         for weight in FEATURE_PENALTIES:
             penalties = np.append(penalty, np.full(extra.shape[1], weight))
@@ -66,14 +61,14 @@ def estimate(
     outcomes = expit(odds)
     outcomes[:, 1:] = random.random((len(odds), DRAWS - 1)) < outcomes[:, 1:]
 
-    says_yes, rate = score >= threshold, outcomes.mean(axis=0)
-    lead = (midranks(score[later]) - 0.5) @ outcomes / len(outcomes)
+    predicted, rate = score >= threshold, outcomes.mean(axis=0)
+    rank_covariance = (midranks(score[later]) - 0.5) @ outcomes / len(outcomes)
+    # The Mann-Whitney identity: AUC = 1/2 + cov(rank, y) / var(y), with ranks from 0 to 1.
+    areas = 0.5 + rank_covariance / np.maximum(rate * (1 - rate), 1e-12)
+    correct = np.where(predicted[later, None], outcomes, 1 - outcomes)
     figures = {
-        "auc": (auc(score[~later], positive), 0.5 + lead / np.maximum(rate * (1 - rate), 1e-12)),
-        "accuracy": (
-            (says_yes[~later] == positive).mean(),
-            np.where(says_yes[later, None], outcomes, 1 - outcomes).mean(axis=0),
-        ),
+        "auc": (auc(score[~later], positive), areas),
+        "accuracy": ((predicted[~later] == positive).mean(), correct.mean(axis=0)),
         "class_rate": (positive.mean(), rates if mixture else rate),
     }
     estimates = []
@@ -81,20 +76,18 @@ def estimate(
         # The sample gives the change. The baseline itself is known from all its rows.
         baseline = exact.get(metric, float(sampled))
         draws = np.clip(draws - sampled + baseline, 0, 1)
-        reach = INTERVAL_ERRORS * float(draws[1:].std())
-        value = float(draws[0])
-        estimates.append(
-            Estimate(metric, baseline, value, max(value - reach, 0), min(value + reach, 1))
-        )
+        value, margin = float(draws[0]), INTERVAL_ERRORS * float(draws[1:].std())
+        low, high = max(value - margin, 0), min(value + margin, 1)
+        estimates.append(Estimate(metric, baseline, value, low, high))
     return tuple(estimates)
 
 
 def _score_terms(score: Array) -> tuple[Array, Array]:
-    """A line in the score's log-odds, or in the score if it is no probability, and its bends."""
+    """A line in the score's log-odds, or in the score if it is no probability, and its hinges."""
     normal = normal_scores(score, score)
     line = normal
     if score.min() >= 0 and score.max() <= 1:
         line = logit(score.clip(SMALLEST_CHANCE, 1 - SMALLEST_CHANCE))
-    turns = np.maximum((normal[:, None] - KNOTS) * np.sign(KNOTS), 0)
-    design = np.column_stack([np.ones(len(score)), standardise(line[:, None]), normal, turns])
-    return design, np.array([FREE, FREE, *[BEND_PENALTY] * (1 + len(KNOTS))])
+    spline = np.maximum((normal[:, None] - KNOTS) * np.sign(KNOTS), 0)
+    design = np.column_stack([np.ones(len(score)), standardise(line[:, None]), normal, spline])
+    return design, np.array([FREE, FREE, *[HINGE_PENALTY] * (1 + len(KNOTS))])

@@ -1,4 +1,4 @@
-"""The questions that a run's rows cannot answer. Each is worked out only if it is asked."""
+"""The models that a diagnosis fits to sampled rows. Each is fitted only if a rule needs it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,16 +10,17 @@ from driftgauge.classifier.folds import Folds, groups_of
 from driftgauge.core.result import Estimate
 from driftgauge.diagnose.drivers import ScoreMove, explain_score
 from driftgauge.diagnose.estimates import estimate
-from driftgauge.diagnose.flags import Flags
+from driftgauge.diagnose.flags import FlaggedChecks
 from driftgauge.diagnose.mixture import Mixture, fit_mixture
 from driftgauge.diagnose.relation import Relation, relate
 from driftgauge.io.cells import Column, read_levels
 from driftgauge.profile.ranks import midranks
-from driftgauge.profile.sample import Sample, draw, present
+from driftgauge.profile.sample import Sample, draw
 from driftgauge.profile.sides import Sides
 from driftgauge.profile.variables import Variable
 from driftgauge.table.layout import Layout
 from driftgauge.table.memory import Block
+from driftgauge.table.sampling import present
 
 # Each side is sampled down to about this many cells, within these numbers of rows.
 CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 600_000, 3_000, 15_000
@@ -32,10 +33,10 @@ CLOCK_CORRELATION, FEWEST_CLOCK_PERIODS = 0.95, 3
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class Fits:
     """The fits behind one diagnosis."""
 
-    flags: Flags
+    flags: FlaggedChecks
     layout: Layout
     sides: Sides
 
@@ -47,21 +48,20 @@ class Inquiry:
     @cached_property
     def artefacts(self) -> dict[str, float]:
         """The flagged features that separate the sides almost alone, with their AUC."""
-        names = {
-            name for name in self.flags.features if self.flags.value(name, "psi") > SUSPECT_PSI
-        }
+        names = {one for one in self.flags.features if self.flags.value(one, "psi") > SUSPECT_PSI}
         suspects = [column for column in self.layout.features if column.name in names]
-        sample = self._draw(self.sides.reference, self.sides.current, suspects, [], [])
+        sample = _draw((self.sides.reference, self.sides.current), suspects, ([], []))
         if sample is None:
             return {}
-        folds = Folds.deal(sample.later, [np.arange(len(sample.later))], ARTEFACT_FOLDS)
-        candidates = sample.variables.values()
-        if sample.period is None:
-            return find_artefacts(candidates, folds)
-        # July's temperature separates July from January, and is no artefact.
-        return find_artefacts(
-            [one for one in candidates if is_flag(one) or _ticks(one, sample)], folds
-        )
+        if sample.period is not None:
+            # July's temperature separates July from January, and is no artefact.
+            sample = sample.select(
+                name
+                for name, one in sample.variables.items()
+                if is_flag(one) or _trends_with_time(one, sample)
+            )
+        folds = Folds.stratified(sample.later, [np.arange(len(sample.later))], ARTEFACT_FOLDS)
+        return find_artefacts(sample, folds)
 
     @cached_property
     def judged(self) -> Block | None:
@@ -77,9 +77,7 @@ class Inquiry:
     def relation(self) -> Relation | None:
         if self.judged is None:
             return None
-        needs = [*self._outcome, *self._score]
-        blocks = self.sides.baseline, self.judged
-        sample = self._draw(*blocks, [*self._features, *needs], needs, needs)
+        sample = self._with_features(self.judged, self._outcome + self._score)
         return relate(sample, self.layout, self._outcome[0].name) if sample else None
 
     @cached_property
@@ -92,9 +90,8 @@ class Inquiry:
     def score_move(self) -> ScoreMove | None:
         if not (self._score and self._features):
             return None
-        blocks, score = (self.sides.baseline, self.sides.current), self._score
-        sample = self._draw(*blocks, [*self._features, *score], score, score)
-        return explain_score(sample, score[0].name, self._names) if sample else None
+        sample = self._with_features(self.sides.current, self._score)
+        return explain_score(sample, self._score[0].name) if sample else None
 
     def estimates(self, mixture: Mixture | None) -> tuple[Estimate, ...]:
         """The current figures of a binary model that awaits its outcomes."""
@@ -104,9 +101,10 @@ class Inquiry:
         rows = self.flags.find("performance", "model")
         exact = {name: row.baseline for name, row in rows.items() if row.baseline is not None}
         exact["class_rate"] = self.class_rates(self.sides.baseline).get(model.positive or "", 0)
-        features = self._names if self.flags.inputs_moved else []
-        threshold = self.sides.current.options.threshold
-        return estimate(self._unlabelled, model, threshold, features, mixture, exact)
+        sample = self._unlabelled
+        if not self.flags.inputs_moved:
+            sample = sample.select([model.score.name, model.outcome.name])
+        return estimate(sample, model, self.sides.current.options.threshold, mixture, exact)
 
     def class_rates(self, block: Block) -> dict[str, float]:
         """Each class's share of all the outcomes that a block has."""
@@ -121,18 +119,14 @@ class Inquiry:
 
     @cached_property
     def _unlabelled(self) -> Sample | None:
-        needs = [*self._outcome, *self._score]
+        labelled = self._outcome + self._score
         blocks = self.sides.baseline, self.sides.current
-        return self._draw(*blocks, [*self._features, *needs], needs, self._score)
+        return _draw(blocks, self._features + labelled, (labelled, self._score))
 
     @cached_property
     def _features(self) -> list[Column]:
         """Artefacts are left out: with them no row of one side is like any of the other."""
         return [column for column in self.layout.features if column.name not in self.artefacts]
-
-    @property
-    def _names(self) -> list[str]:
-        return sorted(column.name for column in self._features)
 
     @property
     def _outcome(self) -> list[Column]:
@@ -142,23 +136,22 @@ class Inquiry:
     def _score(self) -> list[Column]:
         return [column for column in self.layout.columns if column.role == "score"]
 
-    def _draw(
-        self,
-        earlier: Block,
-        later: Block,
-        columns: list[Column],
-        earlier_needs: list[Column],
-        later_needs: list[Column],
-    ) -> Sample | None:
-        if not columns:
-            return None
-        most = int(np.clip(CELLS // len(columns), FEWEST_SAMPLED, MOST_SAMPLED))
-        sample = draw((earlier, later), columns, most, (earlier_needs, later_needs))
-        return sample if sample.smaller_side >= FEWEST_ROWS else None
+    def _with_features(self, block: Block, required: list[Column]) -> Sample | None:
+        return _draw((self.sides.baseline, block), self._features + required, (required, required))
 
 
-def _ticks(variable: Variable, sample: Sample) -> bool:
-    """Whether a number runs one way with time, in both windows."""
+def _draw(
+    blocks: tuple[Block, Block], columns: list[Column], required: tuple[list[Column], list[Column]]
+) -> Sample | None:
+    if not columns:
+        return None
+    size = int(np.clip(CELLS // len(columns), FEWEST_SAMPLED, MOST_SAMPLED))
+    sample = draw(blocks, columns, size, required)
+    return sample if sample.sizes.min() >= FEWEST_ROWS else None
+
+
+def _trends_with_time(variable: Variable, sample: Sample) -> bool:
+    """Whether Spearman's correlation of the period means with time is near 1 or -1."""
     assert sample.period is not None
     trends = []
     for rows in (sample.later, ~sample.later):
@@ -167,5 +160,5 @@ def _ticks(variable: Variable, sample: Sample) -> bool:
         means = np.bincount(period, variable.values[rows]) / np.bincount(period)
         if len(means) >= FEWEST_CLOCK_PERIODS:
             ranks, clock = midranks(means) - 0.5, midranks(np.arange(len(means))) - 0.5
-            trends.append(ranks @ clock / (np.sqrt((ranks @ ranks) * (clock @ clock)) + 1e-12))
+            trends.append(ranks @ clock / (np.linalg.norm(ranks) * np.linalg.norm(clock) + 1e-12))
     return bool(trends and abs(np.mean(trends)) >= CLOCK_CORRELATION)

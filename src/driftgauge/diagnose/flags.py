@@ -1,4 +1,4 @@
-"""What a run's own rows say, sorted by what they are about."""
+"""A run's flagged checks, sorted by what they are about."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ MOST_QUOTED = 2
 
 
 @dataclass(frozen=True)
-class Flags:
+class FlaggedChecks:
     """The rows of a report that are WATCH or ALERT, worst first."""
 
     report: Judgement

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driftgauge.core.arrays import Array
-from driftgauge.diagnose.basis import build_basis, held_out_fit, standardise
-from driftgauge.diagnose.contrast import Gap, Gaps, normal_scale
+from driftgauge.diagnose.basis import build_basis, cross_fit, standardise
+from driftgauge.diagnose.contrast import Gap, Gaps, t_to_z
 from driftgauge.diagnose.relation import MOST_CLASSES
 from driftgauge.profile.sample import Sample
 
@@ -29,8 +29,10 @@ class Mixture(NamedTuple):
 
 
 def fit_mixture(sample: Sample, outcome: str) -> Mixture | None:
-    """Estimate the rates by black-box shift estimation (Lipton, Wang and Smola), and test them.
+    """Estimate the rates by black-box shift estimation (Lipton, Wang and Smola, 2018).
 
+    The rates q sum to 1, and solve: current mean of f = sum of q[k] * (baseline mean of f in
+    class k), for a predictor f of the class. The same equation for each input tests them.
     None unless the baseline has a few classes, each with enough rows.
     """
     later, (_, values, levels) = sample.later, sample.variables[outcome]
@@ -39,35 +41,36 @@ def fit_mixture(sample: Sample, outcome: str) -> Mixture | None:
         return None
     member = np.asarray(values[~later, None] == codes, float)
     before = member.mean(axis=0)
-    aims = np.zeros((len(later), len(codes) - 1))
-    aims[~later] = (member - before)[:, 1:]
-    inputs = [one for name, one in sample.variables.items() if name != outcome]
-    basis = build_basis(inputs, later, aims, MOST_COLUMNS)
+    targets = np.zeros((len(later), len(codes) - 1))
+    targets[~later] = (member - before)[:, 1:]
+    basis = build_basis(sample.without(outcome), targets, MOST_COLUMNS)
 
     # Each half is scored by a fit on the other half's baseline rows.
     half = sample.clusters % 2 == 0
-    signal = standardise(held_out_fit(basis.columns, aims, half, ~later))
+    signal = standardise(cross_fit(basis.columns, targets, half, ~later))
     terms = np.hstack([signal, basis.columns])
-    centres = member.T @ terms[~later] / counts[:, None]
+    class_means = member.T @ terms[~later] / counts[:, None]
     current = terms[later].mean(axis=0)
     leading = slice(signal.shape[1])
-    unmix = np.linalg.pinv(np.vstack([np.ones(len(codes)), centres[:, leading].T]))
-    now = np.maximum(unmix @ np.append(1, current[leading]), RAREST)
+    inverse = np.linalg.pinv(np.vstack([np.ones(len(codes)), class_means[:, leading].T]))
+    now = np.maximum(inverse @ np.append(1, current[leading]), RAREST)
     now /= now.sum()
 
     def influence(rates: Array) -> Array:
         """Each cluster's part in the error of the gap that these rates leave."""
         parts = np.empty_like(terms)
         parts[later] = (terms[later] - current) / later.sum()
-        parts[~later] = (member @ centres - terms[~later]) * (member @ (rates / counts))[:, None]
+        weights = member @ (rates / counts)
+        parts[~later] = (member @ class_means - terms[~later]) * weights[:, None]
         return np.array([np.bincount(sample.clusters, column) for column in parts.T]).T
 
     def gap(rates: Array) -> Gap:
-        sizes, parts = current - rates @ centres, influence(rates)
+        sizes, parts = current - rates @ class_means, influence(rates)
         within = 1 / later.sum() + (rates**2 / counts).sum()
-        z = normal_scale(sizes, np.maximum((parts**2).sum(axis=0), within), len(parts))
+        z = t_to_z(sizes, np.maximum((parts**2).sum(axis=0), within), len(parts))
         return Gaps(sizes, z).largest()
 
-    errors = np.sqrt(((influence(now)[:, leading] @ unmix[:, 1:].T) ** 2).sum(axis=0))
+    # The delta method: the rates are linear in the predictor's means.
+    errors = np.linalg.norm(influence(now)[:, leading] @ inverse[:, 1:].T, axis=0)
     classes = [levels[int(code)] for code in codes]
     return Mixture(classes, before, now, errors, gap(before), gap(now))

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from driftgauge.core.arrays import Array
 from driftgauge.core.errors import InputError
-
-_BISECTIONS = 40
 
 
 def correct_prior(scores: Any, old_rate: float, new_rate: float | None = None) -> Array:
@@ -32,18 +31,18 @@ def correct_prior(scores: Any, old_rate: float, new_rate: float | None = None) -
             raise InputError(f"correct_prior: {name} must lie between 0 and 1, not {rate!r}.")
     if new_rate is None:
         new_rate = _likeliest_rate(known, old_rate) if len(known) else old_rate
-    return _shifted(values, old_rate, new_rate)
+    positive, negative = _reweighted(values, old_rate, new_rate)
+    return positive / (positive + negative)
 
 
-def _shifted(scores: Array, old_rate: float, new_rate: float) -> Array:
-    positive = scores * (new_rate / old_rate)
-    return np.asarray(positive / (positive + (1 - scores) * ((1 - new_rate) / (1 - old_rate))))
+def _reweighted(scores: Array, old_rate: float, new_rate: float) -> tuple[Array, Array]:
+    return scores * (new_rate / old_rate), (1 - scores) * ((1 - new_rate) / (1 - old_rate))
 
 
 def _likeliest_rate(scores: Array, old_rate: float) -> float:
-    """The likelihood is concave, and rises while the corrected scores average above the rate."""
-    low, high = 0.0, 1.0
-    for _ in range(_BISECTIONS):
-        rate = (low + high) / 2
-        low, high = (rate, high) if _shifted(scores, old_rate, rate).mean() > rate else (low, rate)
-    return (low + high) / 2
+    """A row's likelihood is in proportion to the sum of its reweighted probabilities."""
+
+    def loss(rate: float) -> float:
+        return -np.log(np.add(*_reweighted(scores, old_rate, rate))).mean()
+
+    return float(minimize_scalar(loss, bounds=(0, 1), options={"xatol": 1e-12}).x)

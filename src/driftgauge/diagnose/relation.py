@@ -6,13 +6,13 @@ import numpy as np
 
 from driftgauge.core.arrays import Array
 from driftgauge.diagnose.basis import (
-    bends,
     build_basis,
-    clipped,
-    held_out_fit,
+    cross_fit,
     residual,
     slopes,
     standardise,
+    winsorise,
+    with_splines,
 )
 from driftgauge.diagnose.contrast import Gap, contrast, larger
 from driftgauge.profile.ranks import auc_terms, midranks
@@ -50,7 +50,10 @@ class Relation(NamedTuple):
 
 
 def relate(sample: Sample, layout: Layout, outcome: str) -> Relation:
-    """Ask the three questions of a sample whose rows all have an outcome."""
+    """Test three independences by `contrast`, on a sample whose rows all have an outcome.
+
+    They are of y and the side; of y and the side, given X; and of X and the side, given y.
+    """
     later, clusters, model = sample.later, sample.clusters, layout.model
     observed = sample.variables[outcome]
     ranking = bool(model and model.task == "ranking")
@@ -59,46 +62,48 @@ def relate(sample: Sample, layout: Layout, outcome: str) -> Relation:
         observed = observed._replace(values=_period_ranks(observed.values, sample))
     targets = standardise(outcome_terms(observed))
     count = targets.shape[1]
-    shapes = targets if observed.levels else np.hstack([targets, standardise(bends(targets[:, 0]))])
-    inputs = [one for name, one in sample.variables.items() if name != outcome]
-    basis = build_basis(inputs, later, targets)
+    outcome_basis = targets if observed.levels else with_splines(targets, targets[:, 0])
+    basis = build_basis(sample.without(outcome), targets)
     side = later - later.mean()
 
+    # The signal is cross-fitted, to outcomes from which the side's own effect has been taken.
     with_side = np.column_stack([basis.columns, side])
-    own_side = targets - np.outer(side, slopes(with_side, targets)[-1])
-    signal = standardise(held_out_fit(basis.columns, own_side, clusters % 2 == 0))
-    # The chance of a side, or of a class, is a curve in one sum of the inputs.
-    sums = [side - residual(basis.columns, side), *signal.T[:2]]
-    given = np.hstack([basis.columns, *(standardise(bends(one)) for one in sums)])
-    losses = _metric_terms(sample, model) if model else np.zeros(len(later))
-    left = residual(given, np.column_stack([side, losses, targets]))
-    side_left, loss_left, errors = left[:, 0], left[:, 1:2], left[:, 2:]
-    errors = errors / np.maximum(errors.std(axis=0), LEAST_NOISE)
+    within_side = targets - np.outer(side, slopes(with_side, targets)[-1])
+    signal = standardise(cross_fit(basis.columns, within_side, clusters % 2 == 0))
 
+    # Given X. The chance of a side, or of a class, is a curve in one sum of the inputs.
+    propensity = side - residual(basis.columns, side)
+    given = with_splines(basis.columns, propensity, *signal.T[:2])
+    losses = _metric_terms(sample, model) if model else np.zeros(len(later))
+    residuals = residual(given, np.column_stack([side, losses, targets]))
+    side_residual, loss_residual, errors = residuals[:, 0], residuals[:, 1:2], residuals[:, 2:]
+    errors = errors / np.maximum(errors.std(axis=0), LEAST_NOISE)
     directions = np.hstack([signal, basis.columns])
-    means = contrast(errors, side_left, clusters, directions)
+    means = contrast(errors, side_residual, clusters, directions)
     scatter = Gap()
     if observed.levels is None and not ranking:
         sizes = residual(given, np.abs(errors)) / HALF_NORMAL_SD
-        scatter = contrast(sizes, side_left, clusters).largest()
-    within = standardise(residual(shapes, directions))
-    reverse = contrast(within, residual(shapes, side), clusters, targets)
-    rest = contrast(loss_left, side_left, clusters).largest()
+        scatter = contrast(sizes, side_residual, clusters).largest()
+    rest = contrast(loss_residual, side_residual, clusters).largest()
+
+    # Given y.
+    within = standardise(residual(outcome_basis, directions))
+    reverse = contrast(within, residual(outcome_basis, side), clusters, targets)
     leading, constant = slice(count), slice(1)
     return Relation(
-        outcome=contrast(shapes, side, clusters).largest(),
+        outcome=contrast(outcome_basis, side, clusters).largest(),
         outcome_given_inputs=larger(
-            means.at(directions=slice(count + 1)).largest(), means.largest(basis.tried * count)
+            means.at(directions=slice(count + 1)).largest(), means.largest(basis.candidates * count)
         ),
         scatter_given_inputs=scatter,
         inputs_given_outcome=larger(
-            reverse.at(leading).largest(), reverse.largest(basis.tried * (count + 1))
+            reverse.at(leading).largest(), reverse.largest(basis.candidates * (count + 1))
         ),
         forecast_given_outcome=reverse.at(leading).largest(),
         signal=contrast(signal, side, clusters).largest(),
         signal_given_outcome=reverse.at(leading, constant).largest(),
         level_given_inputs=means.at(directions=constant).largest(),
-        overlap=float(side_left.var() / side.var()),
+        overlap=float(side_residual.var() / side.var()),
         mix=float(losses[later].mean() - losses[~later].mean() - rest.size),
         rest=rest,
     )
@@ -107,28 +112,22 @@ def relate(sample: Sample, layout: Layout, outcome: str) -> Relation:
 def outcome_terms(outcome: Variable) -> Array:
     """A number as one column; classes as indicators, of which two classes need only one."""
     if outcome.levels is None:
-        return clipped(outcome.values)[:, None]
+        return winsorise(outcome.values)[:, None]
     classes = 1 if len(outcome.levels) <= 2 else min(len(outcome.levels), MOST_CLASSES)
     return np.asarray(outcome.values[:, None] == np.arange(classes), float)
-
-
-def is_class(variable: Variable, level: str | None) -> Array:
-    """Which rows hold this level."""
-    levels = variable.levels or []
-    return np.asarray(variable.values == (levels.index(level) if level in levels else -1))
 
 
 def _metric_terms(sample: Sample, model: Model) -> Array:
     """A value per row, whose mean on a side follows that side's main metric."""
     score, outcome = sample.variables[model.score.name], sample.variables[model.outcome.name]
     if model.task == "binary":
-        return auc_terms(score.values, is_class(outcome, model.positive))
+        return auc_terms(score.values, outcome.equals(model.positive))
     if model.task == "multiclass":
-        said, true = (np.array(one.levels)[one.values.astype(int)] for one in (score, outcome))
-        return np.asarray(said == true, float)
+        predicted, true = (np.array(one.levels)[one.values.astype(int)] for one in (score, outcome))
+        return np.asarray(predicted == true, float)
     if model.task == "ranking":
         return _period_ranks(score.values, sample) * _period_ranks(outcome.values, sample)
-    return np.asarray(np.clip(score.values - outcome.values, -LARGEST_ERROR, LARGEST_ERROR) ** 2)
+    return np.clip(score.values - outcome.values, -LARGEST_ERROR, LARGEST_ERROR) ** 2
 
 
 def _period_ranks(values: Array, sample: Sample) -> Array:
@@ -138,4 +137,4 @@ def _period_ranks(values: Array, sample: Sample) -> Array:
     rows = np.bincount(group)[group]
     ranks -= np.bincount(group, ranks)[group] / rows
     scale = np.sqrt(np.bincount(group, ranks**2)[group] / rows)
-    return np.asarray(ranks / np.where(scale > 1e-12, scale, np.inf))
+    return ranks / np.where(scale > 1e-12, scale, np.inf)

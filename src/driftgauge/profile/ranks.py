@@ -20,17 +20,20 @@ def midranks(values: Array) -> Array:
 
 
 def normal_scores(values: Array, like: Array) -> Array:
-    """Values on a scale where those of `like` are standard normal. Missing is 0."""
+    """The normal quantile of each value's place among those of `like`. Missing is 0."""
     present = like[like == like]
     if not len(present):
         return np.zeros(len(values))
     knots, tied = np.unique(np.quantile(present, _GRID), return_inverse=True)
     scores = np.bincount(tied, ndtri(_GRID)) / np.bincount(tied)
-    return np.asarray(np.nan_to_num(np.interp(values, knots, scores)))
+    return np.nan_to_num(np.interp(values, knots, scores))
 
 
 def auc(scores: Array, positive: Array) -> float:
-    """The chance that a positive row outscores a negative one. With one class only, 0.5."""
+    """The chance that a positive row outscores a negative one. With one class only, 0.5.
+
+    This is the Mann-Whitney U over the number of pairs, with ties counting half.
+    """
     rate = positive.mean()
     if not 0 < rate < 1:
         return 0.5
@@ -39,15 +42,38 @@ def auc(scores: Array, positive: Array) -> float:
 
 
 def auc_terms(scores: Array, positive: Array) -> Array:
-    """A value per row whose mean is the AUC, and whose variance gives DeLong's."""
-    rate = positive.mean()
-    if not 0 < rate < 1:
-        return np.full(len(scores), 0.5)
-    overall = midranks(scores)
-    wins = (overall[positive] - rate * midranks(scores[positive])) / (1 - rate)
-    losses = (overall[~positive] - (1 - rate) * midranks(scores[~positive])) / rate
-    area = wins.mean()
-    terms = np.empty(len(scores))
-    terms[positive] = area + (wins - area) / rate
-    terms[~positive] = area + (1 - losses - area) / (1 - rate)
+    """A value per row whose mean is the AUC, and whose variance over n is that of the AUC.
+
+    A row's placement is the share of the other class that it is rightly ordered against (DeLong,
+    DeLong and Clarke-Pearson, 1988). Its term is AUC + (placement - AUC) / its class's share.
+    No score may be missing. With one class only, each term is 0.5.
+    """
+    rows, positives = len(scores), np.count_nonzero(positive)
+    negatives = rows - positives
+    if not (positives and negatives):
+        return np.full(rows, 0.5)
+    order = np.argsort(scores)
+    ordered, is_positive = scores[order], positive[order]
+    # The rows of each class that are at or under each row.
+    positives_under = np.cumsum(is_positive, dtype=float)
+    negatives_under = np.arange(1.0, rows + 1) - positives_under
+    ends_tie = np.append(ordered[1:] != ordered[:-1], True)
+    if not ends_tie.all():
+        positives_under = _halve_ties(positives_under, ends_tie)
+        negatives_under = _halve_ties(negatives_under, ends_tie)
+    area = (negatives_under * is_positive).sum() / (positives * negatives)
+    # (placement - AUC) / (the class's share), for both classes over one denominator.
+    excess = np.where(
+        is_positive, negatives_under - area * negatives, (1 - area) * positives - positives_under
+    )
+    terms = np.empty(rows)
+    terms[order] = area + excess * (rows / (positives * negatives))
     return terms
+
+
+def _halve_ties(running: Array, ends_tie: Array) -> Array:
+    """A running count, taken for all rows of a tie halfway between its start and its end."""
+    ends = np.flatnonzero(ends_tie)
+    after = running[ends]
+    before = np.append(0, after[:-1])
+    return np.repeat((before + after) / 2, np.diff(ends, prepend=-1))

@@ -7,6 +7,7 @@ import polars as pl
 from msgspec import Struct
 
 from driftgauge.core.arrays import Array
+from driftgauge.table.sampling import fingerprint
 
 # Of a longer span, about this many rows are followed.
 SAMPLE_ROWS = 100_000
@@ -33,7 +34,7 @@ class Records(Struct, frozen=True):
         if not columns:
             return cls(np.empty(0, np.int64), np.empty(0, np.int64), periods)
         frame = pl.DataFrame({str(place): series for place, series in enumerate(columns)})
-        hashes = (frame.hash_rows().to_numpy() >> (64 - _HASH_BITS)).view(np.int64)
+        hashes = (fingerprint(frame) >> (64 - _HASH_BITS)).view(np.int64)
         kept = np.flatnonzero(hashes < int(rate * 2**_HASH_BITS))
         hashes = hashes[kept] // periods * periods + period[kept]
         return cls(*np.unique(hashes, return_counts=True), periods)

@@ -1,43 +1,63 @@
-"""A bounded sample of two windows, the same whatever the order of their rows."""
+"""Rows of two sides, encoded: what the joint check, the diagnosis and the classifier look at."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from driftgauge.core.arrays import Array
-from driftgauge.io.cells import LARGEST, Cells, Column, NumberCells, read_cells
-from driftgauge.profile.variables import Variable, fingerprints, records, spread, stack
+from driftgauge.io.cells import Cells, Column, read_cells
+from driftgauge.profile.variables import Variable
 from driftgauge.table.memory import Block
+from driftgauge.table.sampling import all_distinct, evenly_spaced, sample_block, splitmix64
 
 # Errors are measured between clusters: this many of rows or entities, or of periods on each side.
 ROW_CLUSTERS = 200
 PERIOD_CLUSTERS = 12
 FEWEST_CLUSTERS = 4
+# Equal rows are copies of one record if chance would give a row fewer twins than this, as judged
+# from so many rows,
+CHANCE_TWINS, TWIN_ROWS = 0.01, 2_000
+# and if they are no more than this share of the table.
+LARGEST_COPY_SHARE = 0.01
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows of an earlier window, followed by rows of a later one."""
+    """Rows of an earlier side, then rows of a later one, each in the order of its fingerprints."""
 
     variables: dict[str, Variable]
-    later: Array
-    prints: Array
+    later: Array  # whether each row is on the later side
+    fingerprints: Array
     # Counted from the start of each window; None unless both have a time column.
-    period: Array | None
-    entity: Array | None
+    period: Array | None = None
+    entity: Array | None = None
 
     @property
-    def smaller_side(self) -> int:
-        return int(min(self.later.sum(), (~self.later).sum()))
+    def sizes(self) -> Array:
+        """The rows of the earlier and of the later side."""
+        return np.bincount(self.later, minlength=2)
+
+    def select(self, names: Iterable[str]) -> "Sample":
+        return replace(self, variables={name: self.variables[name] for name in names})
+
+    def without(self, *names: str) -> "Sample":
+        return self.select(name for name in self.variables if name not in names)
 
     @cached_property
     def units(self) -> Array:
         """A number for each row, shared by the rows of one entity or the copies of one record."""
         if self.entity is not None and len(np.unique(self.entity)) >= 2 * PERIOD_CLUSTERS:
             return self.entity
-        return records(list(self.variables.values()), self.prints)
+        rows = len(self.later)
+        own = splitmix64(np.arange(rows))
+        # In a table of a few coarse columns rows are equal by chance, and each is its own record.
+        if all_distinct(self.fingerprints) or self._chance_twins(own) > CHANCE_TWINS:
+            return own
+        _, record, copies = np.unique(self.fingerprints, return_inverse=True, return_counts=True)
+        is_copy = copies[record] <= max(2, LARGEST_COPY_SHARE * rows)
+        return np.where(is_copy, self.fingerprints, own)
 
     @cached_property
     def clusters(self) -> Array:
@@ -51,60 +71,53 @@ class Sample:
                 labels = np.concatenate([first, second + PERIOD_CLUSTERS])
         return np.unique(labels, return_inverse=True)[1]
 
+    def _chance_twins(self, random: Array) -> float:
+        """A row's expected twins, were the columns independent: n times each one's sum of p^2."""
+        count = len(self.later)
+        rows = np.unique(random % np.uint64(count))[:: count // TWIN_ROWS + 1]
+        twins = float(count)
+        for variable in self.variables.values():
+            shares = np.unique(variable.values[rows], return_counts=True)[1] / len(rows)
+            twins *= (shares**2).sum()
+        return twins
+
 
 def draw(
     blocks: tuple[Block, Block],
     columns: Sequence[Column],
-    most: int,
-    needs: tuple[Sequence[Column], Sequence[Column]] = ((), ()),
+    size: int,
+    required: tuple[Sequence[Column], Sequence[Column]] = ((), ()),
 ) -> Sample:
-    """At most `most` rows of each block, among those with values in the columns that it `needs`."""
-    # Numbers come first, since they tell rows apart soonest.
-    columns = sorted(columns, key=lambda column: (not column.numeric, column.name))
-    rows, prints = zip(
-        *(_choose(block, columns, most, need) for block, need in zip(blocks, needs, strict=True)),
-        strict=True,
-    )
+    """Sample each block, among the rows that have its `required` columns, and encode the rows."""
+    first, first_fingerprints = sample_block(blocks[0], columns, size, required[0])
+    second, second_fingerprints = sample_block(blocks[1], columns, size, required[1])
+    sides = (blocks[0], first), (blocks[1], second)
 
-    def variable(column: Column) -> Variable:
-        sides = zip(blocks, rows, strict=True)
-        # Unnamed, since Polars takes a name such as ^a.*$ for a pattern.
-        picked = ((block.series(column.name).alias("")[at], block.options) for block, at in sides)
-        return stack(column.name, [read_cells(cells, column, options) for cells, options in picked])
+    def encode(column: Column) -> Variable:
+        return Variable.of(column.name, [_cells(block, rows, column) for block, rows in sides])
 
     period = entity = None
     if all(block.timed for block in blocks):
-        period = np.concatenate([block.period[at] for block, at in zip(blocks, rows, strict=True)])
+        period = np.concatenate([block.period[rows] for block, rows in sides])
     name = blocks[1].options.entity
     if name and all(name in block for block in blocks):
-        entity = np.nan_to_num(variable(Column(name, "feature", "code")).values + 1).astype(int)
+        entity = encode(Column(name, "feature", "code")).codes
+    ordered = sorted(columns, key=lambda column: (not column.numeric, column.name))
     return Sample(
-        {column.name: variable(column) for column in columns},
-        np.repeat([False, True], [len(at) for at in rows]),
-        np.concatenate(prints),
-        period,
-        entity,
+        variables={column.name: encode(column) for column in ordered},
+        later=np.repeat([False, True], [len(first), len(second)]),
+        fingerprints=np.append(first_fingerprints, second_fingerprints),
+        period=period,
+        entity=entity,
     )
 
 
-def present(block: Block, column: Column) -> Array:
-    """Which rows of a block have a value in this column."""
-    cells = read_cells(block.series(column.name), column, block.options)
-    return np.abs(cells.values) < LARGEST if isinstance(cells, NumberCells) else cells.codes >= 0
+def balanced(later: Array, most: int) -> Array:
+    """At most `most` evenly spaced rows of each side."""
+    sides = np.flatnonzero(~later), np.flatnonzero(later)
+    return np.concatenate([rows[evenly_spaced(len(rows), most)] for rows in sides])
 
 
-def _choose(
-    block: Block, columns: Sequence[Column], most: int, needs: Sequence[Column]
-) -> tuple[Array, Array]:
-    def cells() -> Iterator[Cells]:
-        for column in columns:
-            yield read_cells(block.series(column.name), column, block.options)
-
-    prints = fingerprints(cells(), len(block))
-    order = np.argsort(prints)
-    if not np.diff(prints[order]).all():
-        order = np.argsort(prints, kind="stable")  # equal rows stay in time order
-    for column in needs:
-        order = order[present(block, column)[order]]
-    rows = order[spread(len(order), most)]
-    return rows, prints[rows]
+def _cells(block: Block, rows: Array, column: Column) -> Cells:
+    # Unnamed, since Polars takes a name such as ^a.*$ for a pattern.
+    return read_cells(block.series(column.name).alias("")[rows], column, block.options)

@@ -17,6 +17,7 @@ from driftgauge.core.options import Options
 from driftgauge.table.axis import Axis, count_stamps
 from driftgauge.table.late_outcomes import LateOutcomes
 from driftgauge.table.memory import Block, Item, Job, MemoryTable, Rows, stamps_of
+from driftgauge.table.sampling import fingerprint, sample_rows
 
 # The sample of one span, for the explanation and the segments.
 SAMPLE_ROWS = 200_000
@@ -141,11 +142,14 @@ class LargeTable(ABC):
 
 
 def _sample(block: Block, rates: Array) -> Frames:
-    """Each period's share of the rows: evenly spaced in the order of their hashes."""
+    """Each period's share of a chunk's rows."""
     frame = block.frame()
-    order = np.argsort(frame.hash_rows().to_numpy())
-    quota = np.cumsum(rates[block.period][order])
-    return Frames.of(frame[order[np.diff(np.floor(quota + 0.5), prepend=0) > 0]])
+    fingerprints, row_rates = fingerprint(frame), rates[block.period]
+    picked = [np.empty(0, int)]
+    for rate in np.unique(rates[(rates > 0) & (block.counts > 0)]):
+        eligible = row_rates == rate
+        picked.append(sample_rows(fingerprints, round(rate * eligible.sum()), eligible))
+    return Frames.of(frame[np.concatenate(picked)])
 
 
 def count_chunk_stamps(chunk: pl.DataFrame, options: Options) -> pl.DataFrame:

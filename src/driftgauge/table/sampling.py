@@ -1,0 +1,93 @@
+"""Bounded samples of rows, which are the same whatever order the rows came in."""
+
+from collections.abc import Iterable, Sequence
+from zlib import crc32
+
+import numpy as np
+import polars as pl
+
+from driftgauge.core.arrays import Array
+from driftgauge.io.cells import LARGEST, Cells, Column, NumberCells, read_cells
+from driftgauge.table.memory import Block
+
+
+def sample_block(
+    block: Block, columns: Sequence[Column], size: int, required: Sequence[Column] = ()
+) -> tuple[Array, Array]:
+    """At most `size` rows that have values in the `required` columns, and their fingerprints."""
+    # Numbers come first, since they tell rows apart soonest.
+    columns = sorted(columns, key=lambda column: (not column.numeric, column.name))
+    fingerprints = fingerprint(_cells(block, column) for column in columns)
+    eligible = np.ones(len(block), bool)
+    for column in required:
+        eligible &= present(block, column)
+    rows = sample_rows(fingerprints, size, eligible)
+    return rows, fingerprints[rows]
+
+
+def sample_rows(fingerprints: Array, size: int, eligible: Array | None = None) -> Array:
+    """A systematic sample: at most `size` rows, evenly spaced in the order of their fingerprints.
+
+    The smallest fingerprints would not do, since they take all copies of a row or none.
+    """
+    rows = np.arange(len(fingerprints)) if eligible is None else np.flatnonzero(eligible)
+    keys = fingerprints[rows]
+    order = np.argsort(keys)
+    if not np.diff(keys[order]).all():
+        order = np.argsort(keys, kind="stable")  # slower, but equal rows stay in time order
+    return rows[order[evenly_spaced(len(order), size)]]
+
+
+def fingerprint(columns: Iterable[Cells] | pl.DataFrame) -> Array:
+    """A 64-bit hash of each row.
+
+    Cells hash alike in any file format and any version of Polars. They are read only until the
+    rows are told apart, so their hashes cannot be compared with those of another call.
+    A frame is hashed whole, as it is stored, so that its hashes match those of other chunks.
+    """
+    if isinstance(columns, pl.DataFrame):
+        return columns.hash_rows().to_numpy()
+    hashes: Array = np.zeros(1, np.uint64)
+    for count, cells in enumerate(columns, start=1):
+        hashes = splitmix64(hashes ^ _bits(cells))
+        # The test takes a sort, so it is made only at each doubling.
+        if count > 1 and count.bit_count() == 1 and all_distinct(hashes):
+            break
+    return hashes
+
+
+def all_distinct(values: Array) -> bool:
+    return bool(np.diff(np.sort(values)).all())
+
+
+def splitmix64(keys: Array) -> Array:
+    """Whole numbers as evenly spread 64-bit ones: the output function of SplitMix64."""
+    mixed = keys.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    return mixed ^ (mixed >> np.uint64(31))
+
+
+def evenly_spaced(count: int, most: int) -> Array:
+    """At most `most` evenly spaced places among `count`."""
+    taken = min(count, most)
+    return np.arange(taken) * count // max(taken, 1)
+
+
+def present(block: Block, column: Column) -> Array:
+    """Which rows of a block have a value in this column."""
+    cells = _cells(block, column)
+    return np.abs(cells.values) < LARGEST if isinstance(cells, NumberCells) else cells.codes >= 0
+
+
+def _cells(block: Block, column: Column) -> Cells:
+    return read_cells(block.series(column.name), column, block.options)
+
+
+def _bits(cells: Cells) -> Array:
+    if isinstance(cells, NumberCells):
+        # Zero and NaN each have several bit patterns.
+        return np.where(np.isnan(cells.values), np.inf, cells.values + 0.0).view(np.uint64)
+    checksums = [crc32(level.encode()) for level in cells.levels]
+    return np.array([*checksums, 0], np.uint64)[cells.codes]

@@ -1,0 +1,53 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from driftgauge.core.settings import resolve
+from driftgauge.io.cells import Column
+from driftgauge.profile.ranks import auc, auc_terms
+from driftgauge.table.memory import MemoryTable
+from driftgauge.table.sampling import fingerprint, sample_block, sample_rows
+
+X, LABEL = Column("x", "feature", "number"), Column("label", "feature", "text")
+
+
+def sampled(frame, size, required=()):
+    table = MemoryTable(frame, resolve("compare", {}))
+    rows, _ = sample_block(table.block(table.axis.whole), [X, LABEL], size, required)
+    return frame[rows]
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    return pl.DataFrame({"x": rng.integers(0, 500, 2000), "label": rng.choice(list("abc"), 2000)})
+
+
+def test_a_sample_is_the_same_in_any_order_and_any_storage(frame):
+    other = frame.reverse().cast({"x": pl.String, "label": pl.Categorical})
+    assert sampled(frame, 100).height == 100
+    assert sampled(other, 100).cast(frame.schema).equals(sampled(frame, 100))
+
+
+def test_a_sample_has_only_rows_with_the_required_values(frame):
+    frame = frame.with_columns(pl.when(pl.col("x") < 10).then("x"))
+    assert (
+        sampled(frame, 1000, [X]).sort("x", "label").equals(frame.drop_nulls().sort("x", "label"))
+    )
+
+
+def test_equal_rows_keep_their_share_of_a_sample():
+    frame = pl.DataFrame({"x": [0] * 900 + [1] * 100})
+    assert frame[sample_rows(fingerprint(frame), 50)]["x"].sum() == 5
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 12])
+def test_auc_terms_follow_delong_pair_by_pair(decimals):
+    rng = np.random.default_rng(0)
+    positive = rng.random(300) < 0.3
+    scores = np.round(rng.normal(size=300) + positive, decimals)
+    wins = (1 + np.sign(scores[positive, None] - scores[~positive])) / 2
+    area, terms = wins.mean(), auc_terms(scores, positive)
+    assert auc(scores, positive) == pytest.approx(area)
+    assert terms[positive] == pytest.approx(area + (wins.mean(axis=1) - area) / positive.mean())
+    assert terms[~positive] == pytest.approx(area + (wins.mean(axis=0) - area) / (~positive).mean())
