@@ -176,3 +176,7 @@ def test_a_diagnosis_does_not_import_the_slow_libraries():
         "sys.exit('sklearn' in sys.modules or 'scipy.optimize' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_scores_that_say_nothing_keep_the_old_rate():
+    assert dg.correct_prior([0.2] * 5, old_rate=0.2) == pytest.approx(0.2)

@@ -8,6 +8,8 @@ from scipy.optimize import minimize_scalar
 from driftgauge.core.arrays import Array
 from driftgauge.core.errors import InputError
 
+TOLERANCE = 1e-12
+
 
 def correct_prior(scores: Any, old_rate: float, new_rate: float | None = None) -> Array:
     """Probabilities that were right at one class rate, made right for another.
@@ -45,4 +47,6 @@ def _likeliest_rate(scores: Array, old_rate: float) -> float:
     def loss(rate: float) -> float:
         return -np.log(np.add(*_reweighted(scores, old_rate, rate))).mean()
 
-    return float(minimize_scalar(loss, bounds=(0, 1), options={"xatol": 1e-12}).x)
+    best = minimize_scalar(loss, bounds=(0, 1), options={"xatol": TOLERANCE})
+    # Scores that all equal the old rate make every rate as likely, and are no reason to move.
+    return float(best.x) if best.fun < loss(old_rate) - TOLERANCE else old_rate
