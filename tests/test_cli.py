@@ -163,16 +163,11 @@ def test_a_usage_error_hides_urls(run, line):
     assert "SECRET" not in out + error
 
 
-def test_a_verdict_is_printed_before_a_later_failure(run, monkeypatch):
-    failure = dg.InputError("The store is read-only.")
-    failure.report = dg.compare("train.parquet", "alert.csv", explain=False)
-
-    def fail(*tables, **options):
-        raise failure
-
-    monkeypatch.setattr(dg, "compare", fail)
-    code, out, error = run("compare train.parquet alert.csv")
-    assert (code, out[:5], error) == (2, "ALERT", "driftgauge: The store is read-only.\n")
+def test_a_verdict_is_printed_before_a_later_failure(run):
+    run("snapshot train.parquet -o a.snapshot")
+    code, out, error = run("compare a.snapshot alert.csv --weights w.csv")
+    assert (code, out[:5]) == (2, "ALERT")
+    assert "needs the training rows" in error
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from driftgauge.core.errors import InputError, UnreadableError
 from driftgauge.core.options import Options
 from driftgauge.core.result import Finding
 from driftgauge.core.spans import parse_time_span
+from driftgauge.core.wording import quoted
 from driftgauge.io.names import bind
 from driftgauge.pipeline.reference import RowsReference
 from driftgauge.pipeline.schedule import Schedule, schedule
@@ -147,4 +148,6 @@ def _time_kind_change(old: Axis, new: Axis, options: Options) -> list[Finding]:
 def _new_columns(source: Source, known: list[str], options: Options) -> list[str]:
     ignored = {*known, *options.exclude, options.time, options.entity, options.id}
     added = [name for name in source.header if name not in ignored]
-    return [f"Not judged, as the reference lacks them: {', '.join(added)}."] if added else []
+    return (
+        [f"Not judged, as the reference lacks them: {quoted(added, len(added))}."] if added else []
+    )

@@ -27,6 +27,7 @@ from driftgauge.profile.series import Series
 from driftgauge.profile.table_baseline import TableBaseline
 from driftgauge.table.layout import NESTED, PERSONAL, Layout, Model
 from driftgauge.table.memory import MemoryTable
+from driftgauge.table.sampling import fingerprint, sample_rows
 
 # No slice then holds a thousandth of the rows, which bounds the error of KS.
 SLICES = 1_200
@@ -145,8 +146,7 @@ def _sample(reference: RowsReference, layout: Layout, size: int) -> bytes:
         options.by,
     }
     frame = pl.DataFrame([series for series in table.block(span).frame() if series.name in names])
-    order = np.argsort(frame.hash_rows().to_numpy())
-    picked = order[np.linspace(0, len(order) - 1, min(size, len(order))).astype(int)]
+    picked = sample_rows(fingerprint(frame), size)
     file = io.BytesIO()
     columns = {column.name: column for column in layout.columns}
     cells = [
