@@ -1,6 +1,6 @@
 """When a change began, and whether it was a step, a gradual drift or a spike."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,9 +14,8 @@ COVERAGE = 0.9
 MOST_POINTS = 2_048
 SHORTEST_RAMP = 8
 MOST_PERSISTENCE = 0.98
-# A recent change outranks an older one with these log odds, and this share of the whole rise.
-RECENT_EVIDENCE = 12
-RECENT_SHARE = 0.4
+# Under these log odds against no change, a date would be a guess.
+LEAST_EVIDENCE = 1.0
 
 Shape = Literal["step", "gradual", "spike"]
 _PRIOR: dict[Shape, float] = {"step": 0.6, "gradual": 0.2, "spike": 0.2}
@@ -34,17 +33,27 @@ class _Change(NamedTuple):
     evidence: float  # the log of its odds against no change
 
 
-def dated(
-    check: Check, rise: Callable[[], tuple[Array, Array]], window: int, label: Label
-) -> Check:
-    """A flagged row with its onset. `rise` gives the totals and weights of its series."""
-    if check.status not in ("WATCH", "ALERT"):
-        return check
-    return structs.replace(check, onset=find_onset(*rise(), window, label))
+def subject_onset(rises: Iterable[tuple[Array, Array]], window: int, label: Label) -> Onset | None:
+    """One onset for a subject, from whichever of its series shows the change most clearly.
+
+    Each is given as totals and weights, whose ratio rises from zero and touches the last `window`.
+    """
+    found = filter(None, (_onset(*rise, window, label) for rise in rises))
+    evidence, onset = max(found, key=lambda each: each[0], default=(-np.inf, None))
+    return onset if evidence >= LEAST_EVIDENCE else None
 
 
-def find_onset(totals: Array, weights: Array, window: int, label: Label) -> Onset | None:
-    """Locate a rise from zero in the series `totals / weights` that touches its last `window`."""
+def dated(rows: Iterable[Check], onset: Onset | None) -> list[Check]:
+    return [structs.replace(row, onset=onset) if is_flagged(row) else row for row in rows]
+
+
+def is_flagged(row: Check) -> bool:
+    return row.status in ("WATCH", "ALERT")
+
+
+def _onset(totals: Array, weights: Array, window: int, label: Label) -> tuple[float, Onset] | None:
+    if not len(totals):
+        return None
     stride = -(-len(totals) // MOST_POINTS)
     groups = np.arange(0, len(totals), stride)
     totals, weights = np.add.reduceat(totals, groups), np.add.reduceat(weights, groups)
@@ -58,19 +67,21 @@ def find_onset(totals: Array, weights: Array, window: int, label: Label) -> Onse
     series[thin] = np.interp(periods[thin], periods[~thin], series[~thin])
     first_in_window = int(np.searchsorted(periods, groups[-1] + 1 - window))
 
-    change = _likeliest(series, first_in_window)
-    # A season may have moved the series long before. A sharp, recent rise on top of it is the news.
-    start = max(2 * first_in_window - len(series), 0)
-    if change.at < (first_in_window + start) / 2 or change.shape != "step":
-        before = series[start:first_in_window]
-        if len(before) >= SHORTEST_RAMP:
-            recent = _likeliest(series[start:] - np.median(before), len(before))
-            large = recent.size >= RECENT_SHARE * (np.median(before) + recent.size)
-            if recent.evidence >= RECENT_EVIDENCE and large and recent.shape != "gradual":
-                change, periods = recent, periods[start:]
-    at, earliest, latest = (label(periods[place]) for place in change[:3])
-    until = None if change.until is None else label(periods[change.until])
-    return Onset(at, earliest, latest, change.shape, until)
+    first_in_window = min(first_in_window, len(series) - 1)
+    length = len(series) - first_in_window
+
+    # Look back twice as far each time, until quiet periods precede the change. An older move that
+    # came and went is then never reached.
+    back = 2 * length
+    while True:
+        start = max(len(series) - back, 0)
+        change = _likeliest(series[start:], first_in_window - start)
+        if not start or change.earliest >= length / 4:
+            break
+        back *= 2
+    at, earliest, latest = (label(periods[start + place]) for place in change[:3])
+    until = None if change.until is None else label(periods[start + change.until])
+    return change.evidence, Onset(at, earliest, latest, change.shape, until)
 
 
 def _likeliest(series: Array, first_in_window: int) -> _Change:

@@ -2,26 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from msgspec import structs
 
 from driftgauge.checks.budget import PERFORMANCE_SHARES
+from driftgauge.checks.decay import Decay, row
 from driftgauge.checks.feed.outcomes import ARRIVED
-from driftgauge.checks.grade import grade, unjudged
+from driftgauge.checks.grade import explained, grade, judged, moved_from, unjudged
 from driftgauge.checks.level import Scanner
 from driftgauge.core.arrays import Array
 from driftgauge.core.options import Options, Task
-from driftgauge.core.result import Check, Label, Status
+from driftgauge.core.result import Check, Status
 from driftgauge.core.wording import capital, number, percent
-from driftgauge.metrics.metric import PerformanceMetric
+from driftgauge.metrics.metric import SAMPLES, WINDOWS, Bounds, Null, PerformanceMetric
 from driftgauge.metrics.registry import metrics_for
-from driftgauge.profile.scoring import PerformanceBaseline, PerformanceSummary
-
-
-def row(metric: str, **figures: Any) -> Check:
-    return Check(subject="model", role="performance", metric=metric, **figures)
+from driftgauge.profile.expectation import Stretch
+from driftgauge.profile.scoring import CHANCE, PerformanceBaseline, PerformanceSummary
+from driftgauge.table.axis import Periods
 
 
 @dataclass(frozen=True)
@@ -29,9 +27,14 @@ class PerformanceJudge:
     """Judges windows of performance against the baseline, within its share of the risk."""
 
     task: Task
+    # What the rows' baselines and fixed statuses come from.
     baseline: PerformanceBaseline
+    # What sets the calibrated bounds: the baseline, or a reference that can be trusted.
+    yardstick: PerformanceBaseline
     options: Options
     risk: Array
+    # Why the yardstick may flatter the model, which makes these rows WATCH at most.
+    doubt: str | None = None
 
     @cached_property
     def metrics(self) -> list[PerformanceMetric]:
@@ -52,79 +55,94 @@ class PerformanceJudge:
         rows = [unjudged(self._measure(metric, window), status, why) for metric in self.metrics]
         return [*rows, self._coverage(window)]
 
-    def judge(self, window: PerformanceSummary, label: Label | None) -> list[Check]:
-        """All the rows of a window. `label` gives the stamps of its periods, if it has any."""
+    def judge(self, window: PerformanceSummary, periods: Periods | None) -> list[Check]:
+        """All the rows of a window, which has `periods` if there is a time column."""
         if not self.has_arrived(window):
             why = f"Outcomes have arrived for {percent(window.coverage)} of the rows."
             return self.withhold(window, "PENDING", why)
-        rows = [self._judge(metric, window, label is not None) for metric in self.metrics]
-        if self.options.policy == "calibrated" and label and (level := self._level(window, label)):
+        rows = [self._judge(metric, window, periods) for metric in self.metrics]
+        if (
+            self.options.policy == "calibrated"
+            and periods
+            and (level := self._level(window, periods))
+        ):
             rows.append(level)
+        if self.doubt:
+            rows = [explained(row, self.doubt) if row.status == "WATCH" else row for row in rows]
         return [*rows, self._coverage(window)]
 
     def _coverage(self, window: PerformanceSummary) -> Check:
         return row("coverage", baseline=self.baseline.coverage, value=window.coverage)
 
     def _measure(self, metric: PerformanceMetric, window: PerformanceSummary) -> Check:
-        figure, expected = metric.measure(window), self.baseline.metrics[metric.name]
-        usual = expected and expected.mean.item()
+        figure, expectation = metric.measure(window), self.baseline.metrics[metric.name]
+        usual = expectation.mean.item() if expectation else None
         return row(metric.name, baseline=usual, value=figure.value, error_bound=figure.error_bound)
 
-    def _judge(self, metric: PerformanceMetric, window: PerformanceSummary, timed: bool) -> Check:
-        check, expected = self._measure(metric, window), self.baseline.metrics[metric.name]
+    def _judge(
+        self, metric: PerformanceMetric, window: PerformanceSummary, periods: Periods | None
+    ) -> Check:
+        check, expectation = self._measure(metric, window), self.yardstick.metrics.get(metric.name)
         name = capital(metric.label)
         if check.value is None:
             if cannot_rank(window):
                 why = "No period can be ranked: in each, the score or the outcome is constant."
-                return unjudged(check, "ALERT" if expected else "UNKNOWN", why)
+                return unjudged(check, "ALERT" if expectation else "UNKNOWN", why)
             return unjudged(check, "UNKNOWN", f"{name} needs {metric.needs}.")
-        if expected is None:
+        if expectation is None:
             return unjudged(check, "UNKNOWN", f"{name} cannot be measured in the baseline.")
         if metric.bounds is None:
             return check
-        usual = expected.mean.item()
+        usual = expectation.mean.item() if check.baseline is None else check.baseline
         convention = metric.convention(usual, self.options)
         if self.options.policy == "fixed":
             return grade(check, metric, name, convention, None)
 
-        expected = expected if timed else structs.replace(expected, noises=[])
-        large, now = metric.large(usual), window.metrics[metric.name]
-        null = metric.null_of_mean(
-            expected, now, check.value, self._risk(metric), 2 * large, "model"
+        is_main = metric is self.metrics[0]
+        share = "main" if is_main else "rest"
+        risk = self.risk * PERFORMANCE_SHARES[share] / (1 if is_main else len(self.metrics) - 1)
+        decay = Decay(metric, expectation, self.options, risk, is_main)
+        now = decay.of(window.metrics[metric.name], periods)
+        floor = metric.convention(now.expected, self.options)
+        allows_for = WINDOWS if now.timed else SAMPLES
+        quantiles = now.expected + metric.worse * now.bounds
+        null = Null(quantiles, allows_for, is_main or not now.timed or expectation.learnt)
+        check = grade(
+            check,
+            metric,
+            name,
+            convention,
+            null,
+            floor._replace(alert=None) if self.doubt else floor,
         )
-        check = grade(check, metric, name, convention, null)
-        visible = abs((check.watch if check.alert is None else check.alert) - usual)
-        if check.status == "OK" and visible > large > 0:
-            blind = "It is too noisy to show a large decay: the smallest that it could see is"
-            reason = f"{check.reason} {blind} {number(visible)}."
-            return structs.replace(check, detectable=visible, reason=reason)
+        if not np.isclose(now.expected, usual):
+            check = structs.replace(check, expected=now.expected)
+            check = explained(check, f"By the reference, {number(now.expected)} was expected.")
+        if check.status != "OK":
+            return check
+        if now.bounds[1] > metric.large(now.expected) > 0:
+            check = structs.replace(check, detectable=float(now.bounds[1]))
+        if is_main and (waiting := decay.too_noisy(now, window.metrics[CHANCE])):
+            return explained(structs.replace(check, status="PENDING"), waiting)
         return check
 
-    def _risk(self, metric: PerformanceMetric) -> Array:
-        if metric is self.metrics[0]:
-            return self.risk * PERFORMANCE_SHARES["main"]
-        return self.risk * (PERFORMANCE_SHARES["rest"] / (len(self.metrics) - 1))
-
-    def _level(self, window: PerformanceSummary, label: Label) -> Check | None:
-        """A sharp decay of the main metric in a part of the window, or beyond all precedent."""
+    def _level(self, window: PerformanceSummary, periods: Periods) -> Check | None:
+        """A sharp decay of the main metric in a part of the window."""
         metric = self.metrics[0]
-        expected, now = self.baseline.metrics[metric.name], window.metrics[metric.name]
-        if expected is None or not (expected.noises and now.weight.any()):
+        expectation, now = self.yardstick.metrics.get(metric.name), window.metrics[metric.name]
+        if expectation is None or not (expectation.noises and now.weight.any()):
             return None
-        usual = expected.mean.item()
-        scanner = Scanner(
-            expected,
-            matters=np.array([[0.5, 1]]) * metric.large(usual) + 1e-12,
-            direction=np.array([metric.worse]),
-            risk=self.risk * PERFORMANCE_SHARES["level"],
-            huge=metric.huge_decays,
-        )
-        found = scanner.furthest(now.total[None], now.weight)
-        check = row(
-            "level", baseline=0.0, value=abs(found.move), watch=found.watch, alert=found.alert
-        )
-        when = found.when(len(now.weight), label)
-        return found.graded(check, capital(metric.label), (usual, usual + found.move), when)
+        usual = expectation.mean.item()
+        matters = np.array([[0.5, 1]]) * metric.large(usual) + 1e-12
+        risk = self.risk * PERFORMANCE_SHARES["level"]
+        scanner = Scanner(expectation, matters, np.array([metric.worse]), risk)
+        expected = metric.kinder(expectation.at(periods.ticks), usual)
+        found = scanner.furthest(Stretch.of(now, periods.ticks), expected)
+        check = row("level", baseline=0.0, value=abs(found.move))
+        bounds = Bounds(found.watch, None if self.doubt else found.alert)
+        check = judged(check, bounds, limit=metric.room(found.expected))
+        what = f"{found.when(len(now.weight), periods.label)}, {metric.label}"
+        return moved_from(check, what, found.expected + found.move, found.expected)
 
 
 def cannot_rank(window: PerformanceSummary) -> bool:

@@ -1,4 +1,4 @@
-"""The array type that the stages share, and two quick ways to order one."""
+"""The array type that the stages share, and a few helpers for it."""
 
 from typing import Any, TypeAlias
 
@@ -12,6 +12,12 @@ def stable_order(codes: Array) -> Array:
     return np.argsort(
         codes.astype(np.int16) if codes.max(initial=0) < 2**15 else codes, kind="stable"
     )
+
+
+def coarse(values: Array) -> Array:
+    """Figures at single precision, which halves what they take in a snapshot."""
+    mantissa, exponent = np.frexp(values)
+    return np.ldexp(mantissa.astype(np.float32).astype(float), exponent)
 
 
 def distinct(values: Array) -> Array:

@@ -98,6 +98,14 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     period: Annotated[
         str | None, _about("Windows", "Bucket the time stamps, such as 1d.", READING, "DURATION")
     ] = None
+    season: Annotated[
+        Names,
+        _about(
+            "Windows",
+            "The cycles to expect: auto, none, or a list such as 1d,1w,1y.",
+            takes="CYCLES",
+        ),
+    ] = ("auto",)
     baseline: Annotated[
         Literal["launch", "reference"],
         _about("Windows", "What the score and performance are held against.", ("monitor",)),
@@ -322,7 +330,8 @@ class Declared(msgspec.Struct, frozen=True):
     @property
     def help(self) -> str:
         stated = self.default and self.type is not bool
-        return self.text + (f" Default: {self.default}." if stated else "")
+        default = ",".join(self.default) if stated and self.is_list else self.default
+        return self.text + (f" Default: {default}." if stated else "")
 
     @property
     def is_list(self) -> bool:

@@ -42,6 +42,8 @@ class Judgement:
     rows: Sequence[Check] = ()
     # The options that reproduce the run, where they differ from the defaults.
     options: Mapping[str, Any] = field(default_factory=dict)
+    # Whether the reference's scores look in-sample. None where that cannot be told.
+    in_sample: bool | None = None
 
     @cached_property
     def status(self) -> Status:
@@ -72,11 +74,14 @@ class RunResult(Judgement):
     period: str | None = None
     # The window that the score and performance are held against: "launch" or "reference".
     baseline: str = "reference"
+    # The cycles, such as "1w" and "1y", that each subject was held against.
+    seasons: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # start, end, rows, subject, role, metric, baseline, value, watch, alert, p_value, status,
-    # fixed_status: every window, oldest first. Feed faults have the role "feed", with the
+    # fixed_status, expected: every window, oldest first. Feed faults have the role "feed", with the
     # problem as their metric.
     timeline: pl.DataFrame = field(default_factory=pl.DataFrame)
-    # period, metric, value, rolling: performance in each live period, and over a window to it.
+    # period, metric, value, rolling, expected: performance in each live period, over a window to
+    # it, and what was expected of that window.
     curves: pl.DataFrame = field(default_factory=pl.DataFrame)
     histograms: Sequence[Histogram] = ()
     score_density: Density | None = None
@@ -116,6 +121,7 @@ class RunResult(Judgement):
             "task": self.task,
             "period": self.period,
             "baseline": self.baseline,
+            "seasons": self.seasons,
             "windows": self.windows,
             "feed": self.findings,
             "checks": self.rows,

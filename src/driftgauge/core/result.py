@@ -12,6 +12,7 @@ Role = Literal["feature", "score", "outcome", "performance", "joint"]
 Cause = Literal[
     "none",
     "broken_feed",
+    "suspect_pipeline",
     "split_artefact",
     "covariate_shift",
     "prior_shift",
@@ -33,6 +34,8 @@ SEVERITY: dict[Status | None, int] = {
     "ALERT": 2,
     "BROKEN": 3,
 }
+# The checks that tell a bug from a change in the world.
+DAMAGE = ("spike", "agreement")
 
 
 def worst(statuses: Iterable[Status | None]) -> Status:
@@ -88,6 +91,10 @@ class Check(Struct, frozen=True, kw_only=True):
     error_bound: float | None = None
     # Set on a performance row too noisy to show a large decay: the smallest that it could show.
     detectable: float | None = None
+    # What was expected for this time, where that is not the baseline.
+    expected: float | None = None
+    # A feature's share in how the score follows from the features, where they explain most of it.
+    importance: float | None = None
 
 
 class Histogram(Struct, frozen=True):
@@ -100,6 +107,8 @@ class Histogram(Struct, frozen=True):
     baseline: list[float]
     current: list[float]
     contribution: list[float]
+    # The shares that were expected for this time, if the column follows a cycle.
+    expected: list[float] | None = None
 
 
 class Density(Struct, frozen=True):

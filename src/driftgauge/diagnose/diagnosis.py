@@ -9,6 +9,7 @@ from driftgauge.core.wording import number, percent, quoted
 from driftgauge.diagnose.causes import Attribution, from_fits, from_rows
 from driftgauge.diagnose.fits import Fits
 from driftgauge.diagnose.flags import FlaggedChecks
+from driftgauge.diagnose.pipeline import suspect_pipeline
 from driftgauge.diagnose.responses import RESPONSES, broken_feed, correct_the_prior, retrain
 from driftgauge.profile.sides import Sides
 from driftgauge.table.layout import Layout
@@ -23,6 +24,8 @@ def diagnose(report: Judgement, layout: Layout, sides: Sides | None) -> Diagnosi
     if broken := [finding for finding in report.findings if finding.status == "BROKEN"]:
         return broken_feed(broken)
     flags = FlaggedChecks(report)
+    if suspect := suspect_pipeline(flags):
+        return suspect
     fits = None if sides is None else Fits(flags, layout, sides)
     found = from_fits(fits) if fits else from_rows(flags, bool(layout.features))
     causes: list[Cause] = found.causes or ["none" if report.status == "OK" else "undetermined"]

@@ -7,6 +7,7 @@ from driftgauge.core.result import Cause, Diagnosis, Finding, Onset, Stamp
 RESPONSES: dict[Cause, str] = {
     "none": "Nothing to do.",
     "broken_feed": "Fix the data pipeline, then run again. Do not retrain on this data.",
+    "suspect_pipeline": "Check the source of the column before you retrain.",
     "split_artefact": (
         "Rebuild or drop the feature, or the split: it tells the model when or where a row came "
         "from, and will not carry over to new data."

@@ -23,16 +23,25 @@ def _column(old: snapshot_1.ColumnBaseline) -> dict[str, Any]:
     fields = asdict(old)
     kind = {"type": "numbers" if isinstance(old.values, snapshot_1.Numbers) else "levels"}
     fields |= {"bins": kind | asdict(old.bins), "values": kind | asdict(old.values)}
+    if isinstance(old.bins, snapshot_1.NumberBins):
+        fields["bins"]["fine_edges"] = np.empty(0)
     fields["selection_bias"] = fields.pop("luck")
-    fields["temporal"] = (habits := fields.pop("habits")) and _temporal(habits)
+    fields["temporal"] = (habits := fields.pop("habits")) and _temporal(habits, old.values)
     return fields
 
 
-def _temporal(old: snapshot_1.Habits) -> dict[str, Any]:
+def _temporal(
+    old: snapshot_1.Habits, values: snapshot_1.Numbers | snapshot_1.Levels
+) -> dict[str, Any]:
     fields = asdict(old)
     rows = fields.pop("rows_per_period") * old.signals.periods
     moments = fields.pop("signal_mean"), fields.pop("signal_variance")
-    return fields | {"signals": snapshot_2.Expectation(*moments, rows, [old.signals])}
+    absent = values.missing + sum(getattr(values, name, 0) for name in ("infinite", "stray"))
+    share = np.array([absent / (rows + absent)])
+    return fields | {
+        "signals": snapshot_2.Expectation(*moments, rows, [old.signals]),
+        "missing": snapshot_2.Expectation(share, share * (1 - share), rows + absent, [old.missing]),
+    }
 
 
 def _metric(old: snapshot_1.MetricBaseline) -> snapshot_2.Expectation:

@@ -43,6 +43,14 @@ class Repeats(Stored):
     repeated: int
 
 
+class Season(Stored):
+    cycles: list[str]
+    effects: Array
+    trend: Array
+    middle: float
+    by_date: Array
+
+
 class TableBaseline(Stored):
     duplicate_share: float
     anonymous_share: float
@@ -50,6 +58,8 @@ class TableBaseline(Stored):
     calendar: Calendar | None
     records: Repeats | None = None
     ids: Repeats | None = None
+    season: Season | None = None
+    seasonal_rows: Volume | None = None
 
 
 class NumberBins(Stored, tag="numbers"):
@@ -58,10 +68,13 @@ class NumberBins(Stored, tag="numbers"):
     high: float
     centre: float
     scale: float
+    fine_edges: Array
+    rare: list[int] = []
 
 
 class LevelBins(Stored, tag="levels"):
     levels: list[str]
+    rare: list[int] = []
 
 
 class Numbers(Stored, tag="numbers"):
@@ -91,18 +104,20 @@ class Expectation(Stored):
     row_variance: Array
     weight: float
     noises: list[Noise]
+    season: Season | None = None
 
 
 class TemporalProfile(Stored):
     shares: Noise
     minor_components: float
     signals: Expectation
-    missing: Noise
+    missing: Expectation
     repeat_share: float
     longest_constant: int
     longest_stale: int
     longest_absent: int
     ever_uniform: bool
+    share_season: Season | None = None
 
 
 class ColumnBaseline(Stored):
@@ -116,12 +131,67 @@ class ColumnBaseline(Stored):
     selection_bias: float
     temporal: TemporalProfile | None
     means: dict[str, Expectation | None] = {}
+    rare: Expectation | None = None
 
 
 class PerformanceBaseline(Stored):
     metrics: dict[str, Expectation | None]
     coverage: float
     has_probabilities: bool
+
+
+class Term(Stored):
+    column: str
+    level: str | None
+    centre: float
+    scale: float
+    mean: float
+
+
+class Correlations(Stored):
+    whole: Array
+    within_blocks: Array
+    wander: Array
+    rows: int
+    block_size: float
+
+
+class Agreement(Stored):
+    targets: list[int]
+    coefficients: Array
+    calendar_only: Array
+    usual_error: Array
+    following: Array
+    errors: Expectation
+
+
+class Surrogate(Stored):
+    score: Term
+    low: Array
+    high: Array
+    bent: Array
+    knots: Array
+    coefficients: Array
+    parts: Array
+    features: list[str]
+    effect_mean: Array
+    effect_spread: Array
+    explained: float
+    score_spread: float
+    residual_spread: float
+    error: float
+    in_sample: bool | None
+    fit: Correlations
+
+
+class Relations(Stored):
+    terms: list[Term]
+    cycles: list[str]
+    periods: int | None
+    shapes: list[tuple[int, bool]]
+    correlations: Correlations
+    agreement: Agreement | None
+    surrogate: Surrogate | None
 
 
 class Snapshot(Stored):
@@ -134,3 +204,4 @@ class Snapshot(Stored):
     columns: dict[str, ColumnBaseline]
     performance: PerformanceBaseline | None
     sample: bytes | None
+    related: Relations | None = None

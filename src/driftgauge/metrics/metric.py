@@ -1,10 +1,10 @@
 """What a metric declares. Its options, wording, bounds and onset all follow from that."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from driftgauge.core.arrays import Array
 from driftgauge.core.options import Options, Task
@@ -17,7 +17,7 @@ from driftgauge.profile.series import Series
 from driftgauge.profile.summary import ColumnSummary
 
 SAMPLES = "samples of this size"
-WINDOWS = "quiet windows of this column"
+WINDOWS = "its ordinary variation"
 
 
 class Bounds(NamedTuple):
@@ -33,12 +33,13 @@ class Null(NamedTuple):
     """How far a value gets with nothing wrong, at the WATCH and the ALERT risk."""
 
     quantiles: Array
-    # What gets that far, such as "quiet windows of this column".
-    of: str
-    # Past this, a move is too large to be OK however often it happens.
-    large: float | None = None
+    allows_for: str
     # Whether the history was long enough to tell.
     learnt: bool = True
+    # What the convention is measured from, where that is not the baseline.
+    expected: float | None = None
+    # The worst value that there can be. A bound that lies past it is no bound.
+    limit: float | None = None
 
 
 class Figure(NamedTuple):
@@ -99,28 +100,20 @@ class Metric:
             return baseline * np.exp(self.worse * np.minimum(step / baseline, 30))
         return baseline + self.worse * step
 
+    def excess(
+        self, expectation: Expectation, live: Series, ticks: Array | None
+    ) -> tuple[Array, Array]:
+        """By how much a mean's totals were worse than expected, and their weights."""
+        return self.worse * (live.total - expectation.at(ticks)[0] * live.weight), live.weight
+
     def null_of_mean(
-        self, expected: Expectation, now: Series, value: float, risk: Array, large: float, of: str
+        self, expectation: Expectation, now: Series, ticks: Array | None, risk: Array
     ) -> Null:
-        """For a mean over rows: the wider of its sampling error and its ordinary wander."""
-        usual, row_variance = expected.mean.item(), expected.row_variance.item()
-        # A loss's noise grows with its size, so take the current one's at the baseline's size.
-        shrink = (usual / value) ** 2 if self.relative and value > usual else 1
-        error = np.sqrt(row_variance / expected.weight + now.sampling_variance * shrink)
-        sampling = step = error * -ndtri(risk)
-        learnt = [noise for noise in expected.noises if noise.learnt]
-        if learnt:
-            periods = int(np.count_nonzero(now.weight))
-            shortfall = 1 / now.weight.sum() - 1 / (periods * expected.period_weight)
-            fewer_rows = row_variance * max(shortfall, 0)
-            wander = np.min([noise.bound(periods, risk, fewer_rows)[0] for noise in learnt], axis=0)
-            step = np.maximum(wander, sampling)
-        return Null(
-            self.worsened(usual, step),
-            f"quiet windows of this {of}" if learnt else SAMPLES,
-            float(self.worsened(usual, sampling[0] + large)),
-            bool(learnt) or not expected.noises,
-        )
+        """For a mean over rows."""
+        expected = expectation.over(now.weight, ticks).expected.item()
+        step = expectation.reach(int(np.count_nonzero(now.weight)), now.weight.sum(), risk)[0]
+        allows_for = WINDOWS if expectation.noises else SAMPLES
+        return Null(self.worsened(expected, step), allows_for, expectation.learnt, expected)
 
 
 @dataclass(frozen=True)
@@ -130,7 +123,12 @@ class Comparison:
     baseline: ColumnBaseline
     window: ColumnSummary
     options: Options
+    ticks: Array | None = None  # of the window's periods
     figures: dict[str, Figure] = field(default_factory=dict)  # those measured so far, by name
+
+    @cached_property
+    def expected_shares(self) -> Array | None:
+        return self.baseline.expected_shares(self.window, self.ticks)
 
     @property
     def before(self) -> Any:
@@ -147,6 +145,7 @@ class Statistic(Metric):
     kinds: tuple[str, ...] = ("numbers", "levels")
     roles: tuple[str, ...] = ("feature", "score", "outcome")
     needs_values = True  # on both sides
+    conventional = True  # whether the fixed policy has it too
     budget = 0.05  # its weight in the column's share of false alarms
 
     @property
@@ -157,6 +156,10 @@ class Statistic(Metric):
     @property
     def is_mean(self) -> bool:
         return type(self).terms is not Statistic.terms
+
+    def applies(self, sides: Comparison) -> bool:
+        """Whether it has a row for this window."""
+        return True
 
     def terms(self, cells: Any) -> Array:
         """A value for each row, whose mean over the rows that have a value is the statistic."""
@@ -173,24 +176,27 @@ class Statistic(Metric):
     def null(self, sides: Comparison, figure: Figure, alert: float, risk: Array) -> Null | None:
         """How far chance takes it. `alert` is the conventional bound."""
         expected = sides.baseline.means.get(self.name)
-        if expected is None or figure.value is None:
+        if expected is None:
             return None
-        now, large = sides.window.means[self.name], abs(alert - expected.mean.item())
-        return self.null_of_mean(expected, now, figure.value, risk, large, "column")
+        return self.null_of_mean(expected, sides.window.means[self.name], sides.ticks, risk)
 
-    def rise(self, sides: Comparison, live: ColumnSummary) -> tuple[Array, Array]:
+    def rise(self, sides: Comparison, live: Comparison) -> tuple[Array, Array]:
         """Totals and weights per live period, whose ratio rises from zero where the change began.
 
-        Unless it is a mean, that is the log-likelihood ratio of the window's bin shares to the
-        baseline's.
+        Unless it is a mean, that is the log-likelihood ratio of the window's bin shares to those
+        that were expected.
         """
         if expected := sides.baseline.means.get(self.name):
-            series = live.means[self.name]
-            return self.worse * (series.total - expected.mean * series.weight), series.weight
-        assert live.tally is not None
-        before, now = (shares(side.counts) for side in (sides.baseline, sides.window))
-        evidence, rows = np.log(now / before), live.tally.present
-        return live.tally.counts @ evidence - before @ evidence * rows, rows
+            return self.excess(expected, live.window.means[self.name], live.ticks)
+        tally, temporal = live.window.tally, sides.baseline.temporal
+        assert tally is not None
+        usual = before = shares(sides.baseline.counts)
+        if sides.expected_shares is not None:
+            before = (sides.expected_shares + before / 10) / 1.1  # a curve can reach zero
+        evidence = np.log(shares(sides.window.counts) / before)
+        if temporal and temporal.share_season and live.ticks is not None:
+            usual = usual + temporal.share_season.at(live.ticks).T
+        return tally.counts @ evidence - usual @ evidence * tally.present, tally.present
 
 
 class PerformanceMetric(Metric):
@@ -201,8 +207,9 @@ class PerformanceMetric(Metric):
     needs_probabilities = False
     # A decay that nobody would want to miss, in the terms of `bounds`.
     large_decay = 0.1
-    # With no history to learn from, this many large decays are an ALERT.
-    huge_decays = 4.0
+    # A decay that is an ALERT however the model has wandered before, if sampling cannot explain it.
+    severe_decay = 0.12
+    lowest = 0.0  # of a metric that is better when higher
 
     def terms(self, pairs: Pairs) -> Array:
         """A value for each row, whose mean is the metric."""
@@ -212,8 +219,28 @@ class PerformanceMetric(Metric):
         series = Series.of(self.terms(pairs).astype(float), pairs.period, pairs.periods)
         return series.by_period() if pairs.task == "ranking" else series
 
+    def summarise_chance(self, pairs: Pairs) -> Series:
+        terms = self.chance_terms(pairs)
+        assert terms is not None
+        return Series.of(terms + np.zeros(len(pairs.period)), pairs.period, pairs.periods)
+
     def measure(self, window: PerformanceSummary) -> Figure:
         return Figure(window.metrics[self.name].mean)
+
+    def chance_terms(self, pairs: Pairs) -> Array | float | None:
+        """`terms` for a model with no skill. None if that has no meaning."""
+        return None
+
+    def kinder(self, first: Any, second: Any) -> Any:
+        """The worse of two expectations, which is the easier to meet."""
+        return (np.minimum if self.higher_is_better else np.maximum)(first, second)
+
+    def room(self, expected: float) -> float | None:
+        """The largest decay that there can be, if there is one."""
+        return expected - self.lowest if self.higher_is_better else None
+
+    def severe(self, baseline: float) -> float:
+        return self.severe_decay * (baseline if self.relative else 1)
 
     def large(self, baseline: float) -> float:
         return self.large_decay * (baseline if self.relative else 1)
@@ -223,4 +250,5 @@ class Loss(PerformanceMetric):
     """A loss is judged by its relative rise. All of them share one pair of options."""
 
     bounds, relative, large_decay = (0.05, 0.10), True, 0.5
+    severe_decay = 0.6  # on a log scale: a factor of 1.8
     option, option_help = "loss", "Relative rise in MSE or another loss"

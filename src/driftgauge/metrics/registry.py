@@ -12,6 +12,8 @@ from driftgauge.metrics.drift import (
     missing_rate,
     out_of_range,
     psi,
+    rare_share,
+    spike,
     wasserstein,
 )
 from driftgauge.metrics.metric import Metric, PerformanceMetric, Statistic
@@ -20,6 +22,7 @@ from driftgauge.profile.kinds import kind_for
 
 METRICS: tuple[Metric, ...] = (
     psi.Psi(),
+    psi.SeasonalPsi(),
     ks.Ks(),
     chi_square.ChiSquare(),
     wasserstein.Wasserstein(),
@@ -28,6 +31,8 @@ METRICS: tuple[Metric, ...] = (
     missing_rate.MissingRate(),
     out_of_range.OutOfRange(),
     out_of_range.NewLevels(),
+    rare_share.RareShare(),
+    spike.Spike(),
     ic.Ic(),
     hit_rate.HitRate(),
     losses.Mse(),

@@ -13,6 +13,7 @@ SMALLEST_P = 0.0001
 CAUSES: dict[Cause, str] = {
     "none": "No change to explain",
     "broken_feed": "A fault in the data feed",
+    "suspect_pipeline": "A column looks damaged on its way to the model (suspect pipeline)",
     "split_artefact": "A feature gives away the split (split artefact)",
     "covariate_shift": "The inputs have changed (covariate shift)",
     "prior_shift": "The outcome's rate has changed (prior shift)",

@@ -8,7 +8,9 @@ from itertools import groupby
 
 from driftgauge.core.progress import track
 from driftgauge.pipeline.column_run import ColumnResult, ColumnRun, Pairing
+from driftgauge.pipeline.launch import reconcile
 from driftgauge.pipeline.reference import column_kernel
+from driftgauge.pipeline.relations_run import RelationsResult
 from driftgauge.pipeline.study import Study
 from driftgauge.table.memory import Job
 
@@ -27,33 +29,38 @@ def pairings_of(study: Study) -> list[Pairing]:
         pairings += [Pairing(column, study.reference, risk) for column in watched]
     score, outcome = study.layout.with_role("score"), study.layout.with_role("outcome")
     quarter = study.risk("score", 4)
-    if score and study.launch:
-        pairings.append(Pairing(score, study.reference, quarter, "psi_vs_reference"))
-    if score:
-        # The other two rows are WATCH at most, so they need none of the ALERT risk.
-        pairings.append(Pairing(score, study.baseline, quarter * [2, 4]))
-    if outcome:
-        pairings.append(Pairing(outcome, study.baseline, quarter))
+    calibrated = study.options.policy == "calibrated"
+    # The outcome is WATCH at most, and only one of the score's pairings decides.
+    for column, risk in ((score, quarter * [2, 4]), (outcome, quarter)):
+        if column and study.launch and (column is score or calibrated):
+            pairings.append(Pairing(column, study.reference, risk, second=True))
+        if column:
+            pairings.append(Pairing(column, study.baseline, risk))
     return pairings
 
 
 def examine_columns(
-    study: Study, pairings: Sequence[Pairing], short: Sequence[bool]
+    study: Study, pairings: Sequence[Pairing], short: Sequence[bool], relations: RelationsResult
 ) -> list[ColumnResult]:
-    """Examine the pairings. `short` marks the windows that have too few rows to be judged."""
+    """One result for each column. `short` marks the windows that have too few rows."""
     batches = study.table.batches(pairings)
     rows = max(study.reference.window.rows, study.table.axis.count(study.current))
     threads = min(os.cpu_count() or 1, MOST_THREADS) if rows >= THREADED_ROWS else 1
     pool = ThreadPoolExecutor(threads)
     try:
-        done = pool.map(partial(_examine_batch, study, short), batches)
-        return [found for batch in track(done, len(batches), "Columns") for found in batch]
+        done = pool.map(partial(_examine_batch, study, short, relations), batches)
+        results = iter([each for batch in track(done, len(batches), "Columns") for each in batch])
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+    return [
+        reconcile(next(results), next(results)) if pairing.second else next(results)
+        for pairing, before in zip(pairings, [None, *pairings], strict=False)
+        if not (before and before.second)
+    ]
 
 
 def _examine_batch(
-    study: Study, short: Sequence[bool], pairings: Sequence[Pairing]
+    study: Study, short: Sequence[bool], relations: RelationsResult, pairings: Sequence[Pairing]
 ) -> list[ColumnResult]:
     baselines = []
     for _, group in groupby(pairings, key=lambda each: id(each.reference)):
@@ -66,6 +73,8 @@ def _examine_batch(
     ]
     summaries = iter(study.table.collect(jobs))
     return [
-        ColumnRun(study, each, baseline, [next(summaries) for _ in study.windows], short).result()
+        ColumnRun(
+            study, each, baseline, [next(summaries) for _ in study.windows], short, relations
+        ).result()
         for each, baseline in zip(pairings, baselines, strict=True)
     ]

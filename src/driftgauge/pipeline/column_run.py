@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import structs
@@ -11,16 +11,18 @@ from driftgauge.checks.drift import ColumnJudge
 from driftgauge.checks.feed.column_rules import check_column
 from driftgauge.checks.feed.outcomes import ARRIVED, check_outcomes
 from driftgauge.checks.grade import unjudged
-from driftgauge.checks.onset import dated
+from driftgauge.checks.onset import dated, is_flagged, subject_onset
 from driftgauge.core.arrays import Array
-from driftgauge.core.result import Check, Density, Finding, Histogram
+from driftgauge.core.result import DAMAGE, Check, Density, Finding, Histogram
 from driftgauge.io.cells import Column
 from driftgauge.pipeline.pictures import density, histogram
 from driftgauge.pipeline.reference import Reference, RowsReference
-from driftgauge.pipeline.study import OVERLAP, TOO_FEW_ROWS, Study
+from driftgauge.pipeline.relations_run import RelationsResult
+from driftgauge.pipeline.study import IN_SAMPLE, OVERLAP, TOO_FEW_ROWS, Study
 from driftgauge.profile.column_baseline import ColumnBaseline
 from driftgauge.profile.places import with_places
 from driftgauge.profile.summary import ColumnSummary
+from driftgauge.table.axis import Periods
 from driftgauge.table.layout import SELDOM_READ
 
 
@@ -30,8 +32,8 @@ class Pairing(NamedTuple):
     column: Column
     reference: Reference
     risk: Array
-    # Set for the score's second comparison, which has a single row.
-    only_metric: str | None = None
+    # Set where the score or outcome is held against the reference as well as against launch.
+    second: bool = False
 
 
 class ColumnResult(NamedTuple):
@@ -45,6 +47,8 @@ class ColumnResult(NamedTuple):
     digest: str = ""
     reference_digest: str = ""
     skipped: Sequence[str] = ()  # the checks that a snapshot predates
+    cycles: Sequence[str] = ()
+    trusted: bool = False  # whether this reference decides, though launch is the baseline
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ class ColumnRun:
     baseline: ColumnBaseline
     windows: list[ColumnSummary]
     short: Sequence[bool]
+    relations: RelationsResult
 
     def result(self) -> ColumnResult:
         if self.pairing.column.kind == "presence":
@@ -70,7 +75,7 @@ class ColumnRun:
             faults = [structs.replace(fault, status="WATCH") for fault in faults]
         if faults or self.short[place]:
             return faults
-        row = self._judge.missing_rate(self.windows[place])
+        row = self._judge.missing_rate(self.windows[place], self._periods(place).ticks)
         message = f"{name!r} has lost values. {row.reason}"
         return [Finding(name, "missing_jump", "WATCH", message)] if row.status == "ALERT" else []
 
@@ -87,24 +92,53 @@ class ColumnRun:
 
     def _judged(self) -> ColumnResult:
         study, baseline, places = self.study, self.baseline, range(len(self.windows))
-        if self.pairing.only_metric and not baseline.values.present:
+        if self.pairing.second and not baseline.values.present:
             return ColumnResult([[] for _ in places], [[] for _ in places], [])
-        counted, window = self._counted, self.windows[self._counted]
+        counted, window, column = self._counted, self.windows[self._counted], baseline.column
         rows = [self._rows(place) if study.traces(place, counted) else [] for place in places]
-        findings = [*self._faults[:-1], [*self._faults[counted], *self._overdue()]]
+        verdict = self._dated(rows[counted])
+        if (importance := self.relations.importance.get(column.name)) is not None:
+            verdict = [structs.replace(row, importance=importance) for row in verdict]
         found = ColumnResult(
-            findings, rows, self._dated(rows[counted]), digest=self.windows[-1].values.digest
+            findings=[*self._faults[:-1], [*self._faults[counted], *self._overdue()]],
+            rows=rows,
+            verdict=verdict,
+            digest=self.windows[-1].values.digest,
+            skipped=self._judge.skipped,
+            cycles=baseline.cycles if study.options.policy == "calibrated" else (),
+            trusted=self._trusted,
         )
-        found = found._replace(skipped=self._judge.skipped)
-        if self.pairing.reference is study.reference and baseline.column.role != "outcome":
-            figures = baseline.column.name, baseline.counts.tolist(), f"{baseline.mean or 0:.6g}"
+        if self.pairing.reference is study.reference and column.role != "outcome":
+            figures = column.name, baseline.counts.tolist(), f"{baseline.mean or 0:.6g}"
             found = found._replace(reference_digest=str(figures))
-        if self.pairing.only_metric or not (baseline.values.present and window.values.present):
+        if self.pairing.second or not (baseline.values.present and window.values.present):
             return found
         return found._replace(
-            histogram=histogram(baseline, window, study.options.epsilon),
-            density=density(baseline, window) if baseline.column.role == "score" else None,
+            histogram=histogram(self._judge.compare(window, self._periods(counted).ticks)),
+            density=density(baseline, window) if column.role == "score" else None,
         )
+
+    def _periods(self, place: int) -> Periods:
+        return self.study.table.axis.periods(self.study.windows[place])
+
+    @cached_property
+    def _trusted(self) -> bool:
+        """Whether the reference's scores are like live ones: held out, or as at launch."""
+        if not self.pairing.second or self.study.options.policy == "fixed":
+            return False
+        if self.pairing.column.role == "outcome" or self.relations.in_sample is False:
+            return True
+        launch = [] if self.short[0] else self._judge.judge(self.windows[0], self._periods(0))
+        return bool(launch) and not self.relations.in_sample and not any(map(is_flagged, launch))
+
+    def _cap(self, place: int) -> str | None:
+        """Why the column is WATCH at most in a window, if it is."""
+        column = self.pairing.column
+        if column.role == "feature":
+            return self.relations.cap(column.name, place)
+        if self.relations.in_sample and self.pairing.reference is self.study.reference:
+            return IN_SAMPLE if column.role == "score" else None
+        return "" if self.pairing.second and not self._trusted else None
 
     @cached_property
     def _judge(self) -> ColumnJudge:
@@ -135,44 +169,46 @@ class ColumnRun:
         return self.study.counted([self._has_arrived(window) for window in self.windows])
 
     def _rows(self, place: int) -> list[Check]:
-        study, judge, only_metric = self.study, self._judge, self.pairing.only_metric
-        span, window = study.windows[place], self.windows[place]
-        psi = judge.row(only_metric or "psi")
+        study, judge, name = self.study, self._judge, self.pairing.column.name
+        span, window, psi = study.windows[place], self.windows[place], judge.row("psi")
         if faults := [fault for fault in self._faults[place] if fault.status == "BROKEN"]:
             why = f"No drift verdict, as its feed is broken: {faults[0].message}"
-            missing = [] if only_metric else [unjudged(judge.missing_rate(window), None, why)]
-            return [unjudged(psi, "BROKEN", why), *missing]
+            return [unjudged(psi, "BROKEN", why), unjudged(judge.missing_rate(window), None, why)]
         if self.short[place]:
             return [unjudged(psi, "UNKNOWN", TOO_FEW_ROWS)]
         if not self._has_arrived(window):
             return [unjudged(psi, "PENDING", "Its outcomes have not arrived.")]
-        if only_metric:
-            return [judge.psi_as(only_metric, window)] if window.values.present else []
-        rows = judge.judge(window, study.labeller(span))
+        together = self.relations.row(name, place) if study.whole else []
+        rows = judge.judge(window, self._periods(place), cap := self._cap(place))
+        damaged = any(row.metric in DAMAGE and is_flagged(row) for row in (*rows, *together))
+        if cap and damaged and name in self.relations.importance:
+            rows = judge.judge(window, self._periods(place), self.relations.cap(name, place, True))
         if self.pairing.reference is not study.launch or not study.overlaps_launch(span):
-            return rows
+            return [*rows, *together]
         if span is study.current:
             return [unjudged(psi, "UNKNOWN", OVERLAP)]
         return [unjudged(row, None, OVERLAP) for row in rows]
 
     def _dated(self, rows: list[Check]) -> list[Check]:
-        study, past = self.study, self.windows[: self._counted + 1]
-        if not (study.table.axis.timed and any(row.status in ("WATCH", "ALERT") for row in rows)):
+        study, judge, last = self.study, self._judge, self._counted
+        if not (study.table.axis.timed and any(map(is_flagged, rows))):
             return rows
-        since = study.after_baseline(self.pairing.reference)
-        window, means = past[-1], past[-1].means
-        live = structs.replace(
-            window,
+        past, since = self.windows[: last + 1], study.after_baseline(self.pairing.reference)
+        periods = study.table.axis.periods(range(since.start, study.windows[last].stop))
+        stitched = structs.replace(
+            past[-1],
             tally=study.stitch([each.tally for each in past if each.tally], since),
             means={
-                name: study.stitch([each.means[name] for each in past], since) for name in means
+                n: study.stitch([each.means[n] for each in past], since) for n in past[-1].means
             },
         )
-        length, label = len(study.windows[self._counted]), study.labeller(since)
-        return [
-            dated(row, partial(self._judge.rise, row.metric, window, live), length, label)
-            for row in rows
-        ]
+        sides = judge.compare(past[-1], self._periods(last).ticks)
+        live = judge.compare(stitched, periods.ticks)
+        flagged = [row.metric for row in rows if is_flagged(row)]
+        rises = [judge.rise(metric, sides, live) for metric in flagged if metric != "agreement"]
+        if study.whole and set(flagged) != {"missing_rate"}:
+            rises += self.relations.rises(self.pairing.column.name, last, since)
+        return dated(rows, subject_onset(rises, len(study.windows[last]), periods.label))
 
     def _overdue(self) -> list[Finding]:
         study, axis = self.study, self.study.table.axis

@@ -1,6 +1,6 @@
 """What a reader should know of how a run was made."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from driftgauge.checks.drift import EMPTY
 from driftgauge.core.result import Check
@@ -12,7 +12,12 @@ from driftgauge.profile.noise import FEWEST_PERIODS
 MOST_NAMES = 20
 
 
-def notes_of(study: Study, rows: Sequence[Check], skipped: Collection[str]) -> Iterator[str]:
+def notes_of(
+    study: Study,
+    rows: Sequence[Check],
+    skipped: Collection[str],
+    seasons: Mapping[str, Sequence[str]],
+) -> Iterator[str]:
     options, layout, axis = study.options, study.layout, study.table.axis
     yield from study.notes
     empty = {row.subject: "empty on both sides" for row in rows if row.reason == EMPTY}
@@ -37,6 +42,11 @@ def notes_of(study: Study, rows: Sequence[Check], skipped: Collection[str]) -> I
                 f"The reference has {plural(periods, 'period')}, too few to learn ordinary "
                 "variation from: only the unprecedented can be an ALERT."
             )
+    for cycle in sorted({cycle for cycles in seasons.values() for cycle in cycles}):
+        following = [name for name, cycles in seasons.items() if cycle in cycles]
+        yield f"Held against the same part of a {cycle} cycle: {quoted(following, MOST_NAMES)}."
+    if isinstance(study.reference, Snapshot) and not study.reference.related:
+        skipped = {*skipped, "seasons", "agreement", "importance", "rare_share"}
     if skipped:
         checks = ", ".join(sorted(skipped))
         yield f"Skipped, as the snapshot predates them: {checks}. Make it again to have them."
@@ -49,7 +59,7 @@ def notes_of(study: Study, rows: Sequence[Check], skipped: Collection[str]) -> I
     if isinstance(study.reference, Snapshot) and study.reference.sample is None:
         if options.explain or options.by:
             yield (
-                "Skipped, as they need rows: the joint check, the fitted diagnosis and segments. "
+                "Skipped, as they need rows: the fitted diagnosis and segments. "
                 "Make the snapshot with --sample N to have them."
             )
     elif options.by and not (study.table.in_memory and study.reference.complete):

@@ -1,22 +1,35 @@
 """Taking a model's performance through the judge, window by window."""
 
 from collections.abc import Collection, Sequence
-from functools import partial
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from driftgauge.checks.onset import dated
+from driftgauge.checks.budget import PERFORMANCE_SHARES
+from driftgauge.checks.decay import Decay
+from driftgauge.checks.grade import explained
+from driftgauge.checks.onset import dated, is_flagged, subject_onset
 from driftgauge.checks.performance import PerformanceJudge, cannot_rank
 from driftgauge.core.arrays import Array
 from driftgauge.core.result import Check
-from driftgauge.pipeline.reference import measure_performance
-from driftgauge.pipeline.study import OVERLAP, TOO_FEW_ROWS, Study
+from driftgauge.metrics.metric import PerformanceMetric
+from driftgauge.metrics.registry import metrics_for
+from driftgauge.pipeline.reference import Reference, measure_performance
+from driftgauge.pipeline.study import IN_SAMPLE, OVERLAP, TOO_FEW_ROWS, Study
+from driftgauge.profile.expectation import Expectation
+from driftgauge.profile.scoring import CHANCE, PerformanceBaseline
 from driftgauge.profile.series import Series
+from driftgauge.table.axis import Periods
+from driftgauge.table.layout import Model
 
 # A rolling figure needs this part of its window.
 ROLLING_SHARE = 1 / 3
+FELL_AT_LAUNCH = (
+    "It was already well below the reference at launch. Either the reference's scores are "
+    "in-sample, or the deployment is bad: score the reference's rows with the live model to tell."
+)
 
 
 class PerformanceResult(NamedTuple):
@@ -27,61 +40,190 @@ class PerformanceResult(NamedTuple):
     judged: range | None
     curves: pl.DataFrame
     skipped: Sequence[str] = ()  # the metrics that a snapshot predates
+    cycles: Sequence[str] = ()
 
 
 def examine_performance(
-    study: Study, short: Sequence[bool], broken: Sequence[Collection[str | None]]
+    study: Study,
+    short: Sequence[bool],
+    broken: Sequence[Collection[str | None]],
+    in_sample: bool | None,
 ) -> PerformanceResult:
     """`short` marks the windows with too few rows; `broken` holds each one's broken columns."""
-    model = study.layout.model
-    if model is None:
+    if study.layout.model is None:
         return PerformanceResult([[] for _ in study.windows], [], None, pl.DataFrame())
-    windows = measure_performance(study.table, study.windows, model)
-    since = study.after_baseline(study.baseline)
-    between = {}
-    if study.launch and len(windows) > 2:
-        parts = {name: [past.metrics[name] for past in windows[:-1]] for name in windows[0].metrics}
-        between = {name: study.stitch(series, since) for name, series in parts.items()}
-    baseline = study.baseline.performance_baseline(model, between)
-    judge = PerformanceJudge(model.task, baseline, study.options, study.risk("performance"))
-    counted = study.counted([judge.has_arrived(window) for window in windows])
+    return _PerformanceRun(study, study.layout.model, short, broken, in_sample).result()
 
-    def rows_of(place: int) -> list[Check]:
-        span, window = study.windows[place], windows[place]
+
+class _PerformanceRun:
+    """Under the calibrated policy the reference is the yardstick, unless it may flatter the model.
+
+    It may if its scores look in-sample, or if that cannot be told and launch fell well below it.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        model: Model,
+        short: Sequence[bool],
+        broken: Sequence[Collection[str | None]],
+        in_sample: bool | None,
+    ) -> None:
+        self.study, self.model, self.short, self.broken = study, model, short, broken
+        self.windows = measure_performance(study.table, study.windows, model)
+        self.main, self.in_sample = metrics_for(model.task)[0], in_sample
+        self.calibrated = study.options.policy == "calibrated"
+        between = {}
+        if study.launch and len(self.windows) > 2:
+            since, last = study.after_baseline(study.launch), len(self.windows) - 2
+            between = {name: self._live(name, last, since) for name in self.windows[0].metrics}
+        baseline = self.reference = study.baseline.performance_baseline(model, between)
+        if study.launch and self.calibrated:
+            self.reference = study.reference.performance_baseline(model, {})
+
+        judge = PerformanceJudge(
+            model.task, baseline, self.reference, study.options, study.risk("performance")
+        )
+        self.launch_fell = self._launch_fell(judge)
+        self.doubtful = self.calibrated and bool(
+            in_sample or (self.launch_fell and in_sample is None)
+        )
+        self.against: Reference = study.reference if self.calibrated else study.baseline
+        if study.launch and (self.doubtful or not self.reference.metrics[self.main.name]):
+            judge, self.against = replace(judge, yardstick=baseline), study.launch
+        elif self.doubtful:
+            judge = replace(judge, doubt=IN_SAMPLE)
+        self.judge = judge
+        self.counted = study.counted([judge.has_arrived(window) for window in self.windows])
+
+    def result(self) -> PerformanceResult:
+        study, judge, counted = self.study, self.judge, self.counted
+        places = range(len(self.windows))
+        rows = [self._rows(place) if study.traces(place, counted) else [] for place in places]
+        judged = study.windows[counted] if judge.has_arrived(self.windows[counted]) else None
+        if not (study.table.axis.timed and study.live):
+            return PerformanceResult(rows, rows[counted], judged, pl.DataFrame(), judge.skipped)
+        curves = [
+            _curve(
+                study,
+                m,
+                self._live(m.name, places[-1], study.live),
+                judge.yardstick.metrics.get(m.name),
+            )
+            for m in judge.metrics
+        ]
+        main = judge.yardstick.metrics.get(self.main.name)
+        cycles = main.cycles if main and self.calibrated else ()
+        verdict = self._dated(rows[counted])
+        return PerformanceResult(rows, verdict, judged, pl.concat(curves), judge.skipped, cycles)
+
+    def _launch_fell(self, judge: PerformanceJudge) -> bool:
+        if not (self.study.launch and self.calibrated and self.reference.metrics[self.main.name]):
+            return False
+        main = judge.judge(self.windows[0], self._periods(self.study.windows[0]))[0]
+        return is_flagged(main)
+
+    def _periods(self, span: range) -> Periods | None:
+        return self.study.table.axis.periods(span) if self.study.table.axis.timed else None
+
+    def _live(self, name: str, last: int, since: range) -> Series:
+        return self.study.stitch([each.metrics[name] for each in self.windows[: last + 1]], since)
+
+    def _rows(self, place: int) -> list[Check]:
+        study, judge, model = self.study, self.judge, self.model
+        span, window = study.windows[place], self.windows[place]
+        faulty = [c.name for c in (model.score, model.outcome) if c.name in self.broken[place]]
         # Pairs that cannot be ranked are an ALERT of their own, whatever the feed check says.
-        faulty = [c.name for c in (model.score, model.outcome) if c.name in broken[place]]
         if faulty and not cannot_rank(window):
             return judge.withhold(window, "UNKNOWN", f"The feed of {faulty[0]!r} is broken.")
-        if short[place]:
+        if self.short[place]:
             return judge.withhold(window, "UNKNOWN", TOO_FEW_ROWS)
-        if judge.has_arrived(window) and study.overlaps_launch(span):
-            return judge.withhold(window, "UNKNOWN" if place == counted else None, OVERLAP)
-        return judge.judge(window, study.labeller(span) if study.table.axis.timed else None)
+        if (
+            judge.has_arrived(window)
+            and self.against is study.launch
+            and study.overlaps_launch(span)
+        ):
+            rows = judge.withhold(window, "UNKNOWN" if place == self.counted else None, OVERLAP)
+        else:
+            rows = judge.judge(window, self._periods(span))
+        if not (self.calibrated and judge.has_arrived(window)) or rows[0].value is None:
+            return rows
+        *rows, coverage = rows
+        if (
+            longer := self._long_run(place)
+            if rows[0].status in ("OK", "PENDING", "WATCH")
+            else None
+        ):
+            rows.append(longer)
+        if self.doubtful and (row := self._against_reference(place)):
+            rows.append(row)
+        if self.launch_fell and is_flagged(rows[0]) and not self.doubtful:
+            rows[0] = explained(rows[0], FELL_AT_LAUNCH)
+        return [*rows, coverage]
 
-    rows = [rows_of(place) if study.traces(place, counted) else [] for place in range(len(windows))]
-    judged = study.windows[counted] if judge.has_arrived(windows[counted]) else None
-    if not (study.table.axis.timed and study.live):
-        return PerformanceResult(rows, rows[counted], judged, pl.DataFrame(), judge.skipped)
+    def _stretch(self, place: int, since: range) -> tuple[Series, Series, Periods | None, int]:
+        """The main metric and its chance level up to a window's end, and that window's length."""
+        span = self.study.windows[place]
+        live, chance = (self._live(name, place, since) for name in (self.main.name, CHANCE))
+        return live, chance, self._periods(range(since.start, span.stop)), len(span)
 
-    def rise(check: Check) -> tuple[Array, Array]:
-        metric = next((m for m in judge.metrics if m.name == check.metric), judge.metrics[0])
-        expected, past = baseline.metrics[metric.name], windows[: counted + 1]
-        live = study.stitch([window.metrics[metric.name] for window in past], since)
-        if check.value is None or expected is None:
-            # Where the metric has stopped being measurable, that is the change.
-            return (live.weight == 0).astype(float), np.ones(len(live.weight))
-        return metric.worse * (live.total - expected.mean * live.weight), live.weight
+    def _decay(self, baseline: PerformanceBaseline) -> Decay | None:
+        expectation, risk = (
+            baseline.metrics[self.main.name],
+            self.judge.risk * PERFORMANCE_SHARES["main"],
+        )
+        return Decay(self.main, expectation, self.study.options, risk) if expectation else None
 
-    length, label = len(study.windows[counted]), study.labeller(since)
-    verdict = [dated(check, partial(rise, check), length, label) for check in rows[counted]]
-    curves = [
-        _curve(study, m.name, study.stitch([each.metrics[m.name] for each in windows], study.live))
-        for m in judge.metrics
-    ]
-    return PerformanceResult(rows, verdict, judged, pl.concat(curves), judge.skipped)
+    def _long_run(self, place: int) -> Check | None:
+        decay = self._decay(self.judge.yardstick)
+        live, chance, periods, length = self._stretch(
+            place, self.study.after_baseline(self.against)
+        )
+        if decay is None or periods is None or self.judge.doubt or len(live.weight) <= length:
+            return None
+        return decay.long_run(live, chance, periods, length)
+
+    def _against_reference(self, place: int) -> Check | None:
+        if (decay := self._decay(self.reference)) is None:
+            return None
+        row = decay.against_doubtful(*self._stretch(place, self.study.live))
+        if row.status == "ALERT":
+            return explained(row, "That is no better than chance.")
+        why = FELL_AT_LAUNCH if self.study.launch else ""
+        return (
+            explained(row, f"{why} {IN_SAMPLE * bool(self.in_sample)}".strip())
+            if is_flagged(row)
+            else row
+        )
+
+    def _dated(self, rows: list[Check]) -> list[Check]:
+        flagged = [row for row in rows if is_flagged(row)]
+        if not flagged:
+            return rows
+        # A shortfall that only the reference shows was there from the first live period.
+        from_start = all(row.metric == "decay_vs_reference" for row in flagged)
+        baseline = self.reference if from_start else self.judge.yardstick
+        since = self.study.live if from_start else self.study.after_baseline(self.against)
+        span = self.study.windows[self.counted]
+        periods = self.study.table.axis.periods(range(since.start, span.stop))
+        by_name, rises = {metric.name: metric for metric in self.judge.metrics}, {}
+        for check in flagged:
+            metric = by_name.get(check.metric, self.main)
+            live, expectation = (
+                self._live(metric.name, self.counted, since),
+                baseline.metrics[metric.name],
+            )
+            if check.value is None or expectation is None:
+                # Where the metric has stopped being measurable, that is the change.
+                rises[metric.name] = (live.weight == 0).astype(float), np.ones(len(live.weight))
+            else:
+                rises[metric.name] = metric.excess(expectation, live, periods.ticks)
+        return dated(rows, subject_onset(rises.values(), len(span), periods.label))
 
 
-def _curve(study: Study, name: str, live: Series) -> pl.DataFrame:
+def _curve(
+    study: Study, metric: PerformanceMetric, live: Series, expectation: Expectation | None
+) -> pl.DataFrame:
     stamps = study.table.axis.stamps
     assert stamps is not None
     # In `compare` the one window is all there is, so roll over a part of it.
@@ -97,11 +239,16 @@ def _curve(study: Study, name: str, live: Series) -> pl.DataFrame:
 
     seen = live.weight > 0
     enough = trailing(seen.astype(float)) >= max(ROLLING_SHARE * length - 1e-9, 1)
+    expected = np.full(len(seen), np.nan)
+    if expectation and study.options.policy == "calibrated":
+        ticks = study.table.axis.periods(study.live).ticks
+        expected[:] = metric.kinder(expectation.at(ticks)[0], expectation.mean)
     return pl.DataFrame(
         {
             "period": stamps[study.live.start : study.live.stop],
-            "metric": name,
+            "metric": metric.name,
             "value": ratio(live.total, live.weight, seen),
             "rolling": ratio(trailing(live.total), trailing(live.weight), enough),
+            "expected": ratio(trailing(expected * live.weight), trailing(live.weight), enough),
         }
     )

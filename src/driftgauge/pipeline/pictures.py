@@ -4,6 +4,7 @@ import numpy as np
 
 from driftgauge.core.result import Density, Histogram
 from driftgauge.metrics.drift.psi import psi_terms
+from driftgauge.metrics.metric import Comparison
 from driftgauge.profile.bins import LevelBins
 from driftgauge.profile.column_baseline import ColumnBaseline
 from driftgauge.profile.numbers import Numbers
@@ -13,10 +14,13 @@ DENSITY_BINS = 40
 WITHHELD = "(rare or personal)"
 
 
-def histogram(baseline: ColumnBaseline, window: ColumnSummary, epsilon: float | None) -> Histogram:
+def histogram(sides: Comparison) -> Histogram:
     """Both sides' shares and the PSI's parts, over the bins that hold rows."""
+    baseline, window, expected = sides.baseline, sides.window, sides.expected_shares
     before, now = baseline.counts, window.counts
-    figures = np.array([before / before.sum(), now / now.sum(), psi_terms(before, now, epsilon)])
+    terms = psi_terms(before, now, sides.options.epsilon)
+    figures = np.array([before / before.sum(), now / now.sum(), terms])
+    figures = figures if expected is None else np.vstack([figures, expected])
     labels = baseline.bins.labels()
     if isinstance(baseline.bins, LevelBins):
         # The levels that may not be shown are drawn as one.

@@ -5,17 +5,22 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, Protocol
 
+import numpy as np
 from msgspec import structs
 
+from driftgauge.core.arrays import Array
 from driftgauge.core.options import Options
 from driftgauge.core.result import Window
+from driftgauge.core.threads import one_thread
 from driftgauge.io.cells import Column
 from driftgauge.metrics.registry import metrics_for, statistics_for
 from driftgauge.profile.column_baseline import ColumnBaseline, learn_column
 from driftgauge.profile.expectation import Expectation
 from driftgauge.profile.keys import keys_job
 from driftgauge.profile.kinds import Bins, kind_for
+from driftgauge.profile.relations import Relations, learn_relations
 from driftgauge.profile.scoring import (
+    CHANCE,
     PerformanceBaseline,
     PerformanceSummary,
     summarise_performance,
@@ -24,7 +29,7 @@ from driftgauge.profile.series import Series
 from driftgauge.profile.summary import distribution, summarise
 from driftgauge.profile.table_baseline import TableBaseline, learn_table
 from driftgauge.profile.turnover import lasting_levels, stages_of
-from driftgauge.table.layout import Model
+from driftgauge.table.layout import Layout, Model
 from driftgauge.table.memory import Job, MemoryTable, Table
 
 
@@ -42,6 +47,8 @@ class Reference(Protocol):
         """Rows for the checks that need them, and the span among them that is the reference."""
 
     def table_baseline(self) -> TableBaseline: ...
+
+    def relations(self, layout: Layout) -> Relations | None: ...
 
     def column_baselines(self, columns: Sequence[Column]) -> list[ColumnBaseline]: ...
 
@@ -73,7 +80,17 @@ class RowsReference:
     def table_baseline(self) -> TableBaseline:
         [keys] = self.table.collect([keys_job(self.table, self.span)])
         axis, periods = self.table.axis, slice(self.span.start, self.span.stop)
-        return learn_table(keys, axis.rows[periods], axis.ticks[periods] if axis.timed else None)
+        ticks, seasons = axis.ticks[periods] if axis.timed else None, self.options.season
+        return learn_table(keys, axis.rows[periods], ticks, seasons if axis.dated else ["none"])
+
+    def relations(self, layout: Layout) -> Relations | None:
+        table, span = self.rows()
+        with one_thread:
+            return learn_relations(table.block(span), layout)
+
+    @property
+    def _ticks(self) -> list[Array | None]:
+        return [self.table.axis.periods(span).ticks for span in (self.span, *self.history)]
 
     def column_baselines(self, columns: Sequence[Column]) -> list[ColumnBaseline]:
         """One pass sets the bins, and a second counts on them."""
@@ -102,8 +119,11 @@ class RowsReference:
         summaries = iter(self.table.collect(jobs))
         baselines = []
         for column, bins, kept in zip(columns, all_bins, lasting, strict=True):
-            summary = next(summaries)
-            baseline = learn_column(column, bins, summary, [next(summaries) for _ in self.history])
+            history = [(next(summaries), ticks) for ticks in self._ticks]
+            summary, baseline = (
+                history[0][0],
+                learn_column(column, bins, history, self.options.season),
+            )
             if kept:
                 # In time every level that does not last is a new one.
                 passing = summary.tally.outside / summary.tally.present.clip(1)
@@ -119,17 +139,20 @@ class RowsReference:
     def performance_baseline(
         self, model: Model, later: Mapping[str, Series]
     ) -> PerformanceBaseline:
-        summary, *history = measure_performance(self.table, [self.span, *self.history], model)
-        metrics = {
-            metric.name: Expectation.of_series(
-                metric.measure(summary).value,
-                [piece.metrics[metric.name] for piece in (summary, *history)],
-                self.table.axis.timed,
-                later.get(metric.name),
+        summaries = measure_performance(self.table, [self.span, *self.history], model)
+        seasons = self.options.season if self.table.axis.timed else None
+        metrics = {}
+        for metric in metrics_for(model.task):
+            name, value = metric.name, metric.measure(summaries[0]).value
+            history = [
+                (each.metrics[name], t) for each, t in zip(summaries, self._ticks, strict=True)
+            ]
+            learnt = (
+                None if value is None else Expectation.of_series(history, seasons, later.get(name))
             )
-            for metric in metrics_for(model.task)
-        }
-        return PerformanceBaseline(metrics, summary.coverage, summary.has_probabilities)
+            # A metric such as AUC is only close to the mean of its series.
+            metrics[name] = learnt and structs.replace(learnt, mean=np.array([value]))
+        return PerformanceBaseline(metrics, summaries[0].coverage, summaries[0].has_probabilities)
 
 
 def column_kernel(column: Column, bins: Bins) -> Callable[..., Any]:
@@ -142,5 +165,6 @@ def measure_performance(
 ) -> list[PerformanceSummary]:
     """Performance over each span, in one pass."""
     metrics = {metric.name: metric.summarise for metric in metrics_for(model.task)}
+    metrics[CHANCE] = metrics_for(model.task)[0].summarise_chance
     kernel = partial(summarise_performance, model=model, metrics=metrics)
     return table.collect([Job(s, kernel, [model.score.name, model.outcome.name]) for s in spans])

@@ -4,10 +4,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 from hashlib import sha256
 
-from msgspec import structs
-
 from driftgauge.checks.feed.table_rules import check_key_columns, check_keys, check_size
-from driftgauge.checks.joint import joint_check
 from driftgauge.core.report import Judgement
 from driftgauge.core.result import SEVERITY, Check, Finding
 from driftgauge.diagnose.diagnosis import diagnose
@@ -16,6 +13,7 @@ from driftgauge.pipeline.column_batches import examine_columns, pairings_of
 from driftgauge.pipeline.column_run import ColumnResult
 from driftgauge.pipeline.notes import notes_of
 from driftgauge.pipeline.performance_run import PerformanceResult, examine_performance
+from driftgauge.pipeline.relations_run import RelationsResult, examine_relations
 from driftgauge.pipeline.segments import examine_segments
 from driftgauge.pipeline.study import Study
 from driftgauge.pipeline.timeline import build_timeline
@@ -27,25 +25,26 @@ def run(study: Study) -> Report:
     """Check the feed, judge every window, and explain the current one."""
     options, axis = study.options, study.table.axis
     findings, short = _check_table(study)
-    pairings = pairings_of(study)
-    columns = examine_columns(study, pairings, short)
-    judged = [
-        c for c, each in zip(columns, pairings, strict=True) if each.column.kind != "presence"
-    ]
+    relations = examine_relations(study, short)
+    columns = examine_columns(study, pairings_of(study), short, relations)
+    judged = [column for column in columns if column.verdict]
     for place, faults in enumerate(findings):
         faults += _distinct(fault for column in columns for fault in column.findings[place])
     broken = [_broken_columns(faults) for faults in findings]
-    performance = examine_performance(study, short, broken)
+    performance = examine_performance(study, short, broken, relations.in_sample)
     examined: list[ColumnResult | PerformanceResult] = [*columns, performance]
-    rows = [check for part in examined for check in part.verdict]
+    rows = _sound([check for part in examined for check in part.verdict], broken[-1])
     if not (findings[-1] or any(row.status for row in rows)):
         findings[-1].append(Finding(None, "empty", "WATCH", "No column has values to judge."))
-    timeline = [[c for part in examined for c in part.rows[at]] for at in range(len(findings))]
+    timeline = [
+        _sound([check for part in examined for check in part.rows[place]], faulty)
+        for place, faulty in enumerate(broken)
+    ]
 
     sides = None
     if not short[-1]:
-        sides, more = _look_at_rows(study, performance.judged, broken[-1])
-        rows += more
+        sides, segments = _look_at_rows(study, performance.judged, broken[-1], relations)
+        rows += [*relations.joint(broken[-1]), *segments]
     windows = {"reference": study.reference.window}
     if study.command == "monitor":
         windows["launch"] = axis.window(study.windows[0])
@@ -58,19 +57,23 @@ def run(study: Study) -> Report:
         findings=tuple(sorted(findings[-1], key=lambda fault: -SEVERITY[fault.status])),
         rows=tuple(rows),
         options=options.method(),
+        in_sample=relations.in_sample,
     )
+    seasons = {part.verdict[0].subject: part.cycles for part in examined if part.cycles}
+    skipped = {name for part in examined for name in part.skipped}
     return Report(
         **{part.name: getattr(judgement, part.name) for part in fields(judgement)},
         command=study.command,
         policy=options.policy,
         diagnosis=diagnose(judgement, study.layout, sides),
         period=axis.period,
+        seasons=seasons,
         baseline="launch" if study.launch else "reference",
         timeline=build_timeline(study, findings, timeline),
         curves=performance.curves,
         histograms=tuple(column.histogram for column in columns if column.histogram),
         score_density=next((column.density for column in columns if column.density), None),
-        notes=tuple(notes_of(study, rows, {name for part in examined for name in part.skipped})),
+        notes=tuple(notes_of(study, rows, skipped, seasons)),
         source=study.source,
         fingerprint=_fingerprint(column.digest for column in judged),
         reference_fingerprint=_fingerprint(column.reference_digest for column in judged),
@@ -112,10 +115,15 @@ def _broken_columns(findings: Iterable[Finding]) -> set[str | None]:
     return {fault.column for fault in spoilt}
 
 
+def _sound(rows: list[Check], broken: set[str | None]) -> list[Check]:
+    """Beside a broken column, every other one would seem to disagree."""
+    return [row for row in rows if row.metric != "agreement"] if broken - {None} else rows
+
+
 def _look_at_rows(
-    study: Study, judged: range | None, broken: set[str | None]
+    study: Study, judged: range | None, broken: set[str | None], relations: RelationsResult
 ) -> tuple[Sides | None, list[Check]]:
-    """The rows for the diagnosis, and the checks that need them: joint, and by segment."""
+    """The rows for the diagnosis, and the checks of each segment."""
     options = study.options
     kept = study.reference.rows() if options.explain or options.by else None
     if kept is None:
@@ -125,7 +133,7 @@ def _look_at_rows(
     history = study.launch.history if study.launch and options.by else ()
     wanted = (study.current, launch, judged, *history)
     new = study.table.excerpt([each for each in wanted if each is not None])
-    rows = examine_segments(study, old, span, new, broken)
+    rows = examine_segments(study, old, span, new, broken, relations)
     if not options.explain:
         return None, rows
     reference = old.block(span)
@@ -135,15 +143,4 @@ def _look_at_rows(
         reference if launch is None else new.block(launch),
         None if judged is None else new.block(judged),
     )
-    sound = [column for column in study.layout.features if column.name not in broken]
-    label = study.labeller(study.current) if study.table.axis.timed else None
-    joint = joint_check(sides, sound, options, label)
-    if (
-        joint
-        and joint.onset
-        and joint.onset.earliest == study.table.axis.window(study.current).start
-    ):
-        # The joint check sees only the current window, so the change may be older than that.
-        onset = structs.replace(joint.onset, earliest=study.table.axis.label(study.live.start))
-        joint = structs.replace(joint, onset=onset)
-    return sides, [joint, *rows] if joint else rows
+    return sides, rows

@@ -16,6 +16,7 @@ from driftgauge.io.inference import kind_of
 from driftgauge.pipeline.column_batches import examine_columns, pairings_of
 from driftgauge.pipeline.performance_run import examine_performance
 from driftgauge.pipeline.reference import RowsReference
+from driftgauge.pipeline.relations_run import RelationsResult
 from driftgauge.pipeline.study import Study
 from driftgauge.table.memory import MemoryTable
 
@@ -23,7 +24,12 @@ MISSING = "(missing)"
 
 
 def examine_segments(
-    study: Study, old: MemoryTable, span: range, new: MemoryTable, broken: Collection[str | None]
+    study: Study,
+    old: MemoryTable,
+    span: range,
+    new: MemoryTable,
+    broken: Collection[str | None],
+    relations: RelationsResult,
 ) -> list[Check]:
     """The judged rows of each segment. `span` is the reference within `old`."""
     options, by = study.options, study.options.by
@@ -49,7 +55,7 @@ def examine_segments(
         launch = study.launch and replace(study.launch, table=now)
         reference = RowsReference(before, span, options)
         segment = replace(study, table=now, reference=reference, launch=launch, whole=False)
-        found = _examine(replace(segment, share=share), by, broken)
+        found = _examine(replace(segment, share=share), by, broken, relations)
         size = max(side.rows.frame.height for side in (before, now))
         shown = name == MISSING or privacy.may_show(name, size)
         label = name if shown else f"{privacy.shape(name)} ({number})"
@@ -57,7 +63,9 @@ def examine_segments(
     return rows
 
 
-def _examine(study: Study, by: str, broken: Collection[str | None]) -> list[Check]:
+def _examine(
+    study: Study, by: str, broken: Collection[str | None], relations: RelationsResult
+) -> list[Check]:
     sizes = study.reference.window.rows, study.table.axis.count(study.current)
     if min(sizes) < study.options.min_rows:
         reason = f"Not judged: {plural(sizes[0], 'row')} in the reference, and {sizes[1]:,} now."
@@ -74,9 +82,14 @@ def _examine(study: Study, by: str, broken: Collection[str | None]) -> list[Chec
     pairings = [
         each
         for each in pairings_of(study)
-        if each.column.name not in (by, *broken) and not each.only_metric
+        if each.column.name not in (by, *broken)
+        and (study.options.policy == "calibrated" or not each.second)
     ]
     enough = [False] * len(study.windows)
-    rows = [check for found in examine_columns(study, pairings, enough) for check in found.verdict]
-    rows += examine_performance(study, enough, [broken] * len(enough)).verdict
+    rows = [
+        check
+        for found in examine_columns(study, pairings, enough, relations)
+        for check in found.verdict
+    ]
+    rows += examine_performance(study, enough, [broken] * len(enough), relations.in_sample).verdict
     return [check for check in rows if check.status in ("OK", "WATCH", "ALERT")]

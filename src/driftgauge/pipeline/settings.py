@@ -39,7 +39,8 @@ def _thresholds(metrics: Iterable[Metric]) -> dict[str, Declared]:
             ("alert", metric.bounds[1], "The same, for ALERT."),
         )
     ]
-    return {option.name: option for option in options}
+    # Metrics that share their options are described by the first of them.
+    return {option.name: next(o for o in options if o.name == option.name) for option in options}
 
 
 OPTIONS = _thresholds(METRICS) | DECLARED
@@ -157,6 +158,9 @@ def _check_spelling(name: str, value: Any) -> None:
             raise InputError("--window must be at least one period.")
         elif value < 0:
             raise InputError(f"{flag(name)} cannot be negative.")
+    elif name == "season" and value not in (("auto",), ("none",)):
+        for cycle in value:
+            parse_duration(cycle, "--season")
     elif name == "reference":
         numbered = re.fullmatch(r"[-0-9 ]?[0-9 ]+\.\. *-?[0-9 ]+", value)
         (parse_number_span if numbered else parse_time_span)(value)

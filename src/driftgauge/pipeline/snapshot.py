@@ -22,6 +22,7 @@ from driftgauge.profile.bins import KEPT_LEVELS, LevelBins
 from driftgauge.profile.column_baseline import ColumnBaseline
 from driftgauge.profile.levels import Levels
 from driftgauge.profile.places import with_places
+from driftgauge.profile.relations import Relations, learn_relations
 from driftgauge.profile.scoring import PerformanceBaseline
 from driftgauge.profile.series import Series
 from driftgauge.profile.table_baseline import TableBaseline
@@ -34,7 +35,17 @@ SLICES = 1_200
 # The names of a column's rarer levels are kept while they fit in this many bytes.
 LEVEL_BYTES = 16_000
 # What was counted under these options cannot be counted again under others.
-SETTLED = ("score", "outcome", "categorical", "task", "positive", "threshold", "bins", "period")
+SETTLED: tuple[str, ...] = (
+    "score",
+    "outcome",
+    "categorical",
+    "task",
+    "positive",
+    "threshold",
+    "bins",
+    "period",
+)
+SETTLED += ("season",)
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
@@ -49,6 +60,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     columns: dict[str, ColumnBaseline]
     performance: PerformanceBaseline | None
     sample: bytes | None  # Parquet
+    related: Relations | None = None
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the snapshot, whole or not at all."""
@@ -84,6 +96,13 @@ class Snapshot(Struct, frozen=True, kw_only=True):
         )
         return table, table.axis.whole
 
+    def relations(self, layout: Layout) -> Relations | None:
+        """One that predates them has only the joint check, and only if it kept a sample."""
+        if self.related or (kept := self.rows()) is None:
+            return self.related
+        learnt = learn_relations(kept[0].block(kept[1]), layout)
+        return structs.replace(learnt, agreement=None, surrogate=None)
+
     def table_baseline(self) -> TableBaseline:
         return self.table
 
@@ -112,6 +131,7 @@ def take_snapshot(reference: RowsReference, layout: Layout, header: list[str]) -
         table=reference.table_baseline(),
         columns={each.column.name: _reduced(each, reference) for batch in learnt for each in batch},
         performance=reference.performance_baseline(layout.model, {}) if layout.model else None,
+        related=reference.relations(layout),
         sample=_sample(reference, layout, options.sample) if options.sample else None,
     )
 
@@ -126,7 +146,9 @@ def _reduced(baseline: ColumnBaseline, reference: RowsReference) -> ColumnBaseli
         novelty = min(values.overcount(kept) + few.unnamed / max(values.present, 1), 1)
         novelty = max(novelty, baseline.novelty)
         assert isinstance(baseline.bins, LevelBins)
-        bins = LevelBins([values.stand_in(level) for level in baseline.bins.levels])
+        bins = structs.replace(
+            baseline.bins, levels=list(map(values.stand_in, baseline.bins.levels))
+        )
         return structs.replace(baseline, bins=bins, values=few, novelty=novelty)
     sketch = values.sketch(SLICES)
     shortened = baseline.column.masked & (np.abs(sketch.values) >= privacy.LONG_NUMBER)

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from driftgauge.checks import budget
 from driftgauge.core.arrays import Array
 from driftgauge.core.options import Options
-from driftgauge.core.result import Finding, Label
+from driftgauge.core.result import Finding
 from driftgauge.pipeline.reference import Reference, RowsReference
 from driftgauge.table.layout import Layout
 from driftgauge.table.memory import Table
@@ -18,6 +18,10 @@ from driftgauge.table.memory import Table
 PerPeriod = TypeVar("PerPeriod", bound=Struct)
 
 OVERLAP = "This window overlaps the launch window. Shorten --window, or use --baseline reference."
+IN_SAMPLE = (
+    "The reference's scores look in-sample, so this is WATCH at most. Make the reference from "
+    "hold-out scores."
+)
 TOO_FEW_ROWS = "A side has too few rows."
 
 
@@ -61,7 +65,7 @@ class Study:
             "score": self.options.score or self.options.outcome,
             "performance": self.layout.model,
             "segments": self.options.by,
-            "joint": True,  # even with --no-explain, which must not move the other bounds
+            "joint": True,
         }
         return self.share * budget.risk(family, members, [f for f in present if present[f]])
 
@@ -79,10 +83,6 @@ class Study:
             if arrived[place] and (span == self.current or not self.overlaps_launch(span))
         ]
         return usable[-1] if usable else len(self.windows) - 1
-
-    def labeller(self, span: range) -> Label:
-        """Names a span's periods, counted from its start."""
-        return lambda period: self.table.axis.label(span.start + period)
 
     def after_baseline(self, reference: Reference) -> range:
         """The live periods in which a change from this reference can have begun."""

@@ -10,7 +10,7 @@ from driftgauge.core.result import Check, Finding
 from driftgauge.pipeline.study import Study
 
 FIELDS = ("subject", "role", "metric", "baseline", "value", "watch", "alert", "p_value")
-FIELDS += ("status", "fixed_status")  # type: ignore[assignment]
+FIELDS += ("status", "fixed_status", "expected")  # type: ignore[assignment]
 
 
 def build_timeline(
@@ -21,7 +21,9 @@ def build_timeline(
     for place, (faults, checks) in enumerate(zip(findings, rows, strict=True)):
         if study.windows[place] is study.matured:
             continue
-        records += [(f.column, "feed", f.problem, *[None] * 5, f.status, f.status) for f in faults]
+        records += [
+            (f.column, "feed", f.problem, *[None] * 5, f.status, f.status, None) for f in faults
+        ]
         records += map(figures, checks)
         places += [place] * (len(faults) + len(checks))
     stamps = (

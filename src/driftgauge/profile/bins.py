@@ -7,17 +7,23 @@ from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from driftgauge.core import privacy
 from driftgauge.core.arrays import Array
+from driftgauge.core.wording import quoted
 from driftgauge.io.cells import LARGEST, LevelCells, NumberCells
 from driftgauge.profile.levels import Levels
-from driftgauge.profile.numbers import Numbers
+from driftgauge.profile.numbers import Numbers, rounding
 
 BINS = 10
 KEPT_LEVELS = 100
 FOLLOWED_LEVELS = 7
+# A bin is followed on its own scale if it has these rows, and less than a decile's share.
+RARE_ROWS, RARE_SHARE, MOST_RARE = 10, 0.1, 16
+# Special codes, such as -1 and -2, are among the outermost values that hold this share.
+CODE_SHARE, CODES_AT_AN_END = 0.002, 4
+REST_BINS = 5
 # Compressed scores are close to linear within this many standard deviations.
 LINEAR_REACH = 4.0
 LARGEST_SCORE = 20.0  # about 300 standard deviations
@@ -44,37 +50,56 @@ class NumberBins(Struct, frozen=True, tag="numbers"):
     high: float
     centre: float
     scale: float
+    # Finer bins for what deciles hide, and which of them are rare enough to be followed.
+    fine_edges: Array = field(default_factory=lambda: np.empty(0))
+    rare: list[int] = []
 
     @classmethod
     def fit(cls, baseline: Numbers, rule: str) -> "NumberBins":
         if not baseline.present:
             return cls(np.empty(0), -np.inf, np.inf, 0.0, 1.0)
         if rule == "equal-width" and baseline.low < baseline.high:
-            edges = np.linspace(baseline.low, baseline.high, BINS + 1)[1:-1]
+            edges = baseline.just_under(np.linspace(baseline.low, baseline.high, BINS + 1)[1:-1])
         else:
             # A value that holds a tenth of the rows spans one of these percentiles.
             common = baseline.percentiles[4::5]
-            held = -np.subtract(*baseline.around(common))
-            own = common[held * BINS >= baseline.present]
-            edges = np.concatenate([baseline.quantiles(_DECILES), own, np.nextafter(own, np.inf)])
+            own = common[baseline.held(common) * BINS >= baseline.present]
+            edges = np.append(
+                baseline.just_under(baseline.quantiles(_DECILES)), _around(baseline, own)
+            )
         centre = float(np.clip(baseline.percentiles.mean(), baseline.low, baseline.high))
-        return cls(np.unique(edges), baseline.low, baseline.high, centre, baseline.scale)
+        low, high = (
+            baseline.low - baseline.rounding(baseline.low),
+            baseline.high + baseline.rounding(baseline.high),
+        )
+        fine = _fine_edges(baseline)
+        rare = _rare(_count(baseline, fine)) if len(fine) else []
+        return cls(np.unique(edges), float(low), float(high), centre, baseline.scale, fine, rare)
 
     def __len__(self) -> int:
         return len(self.edges) + 1
 
     def count(self, side: Numbers) -> Array:
-        return np.diff(np.concatenate([[0], side.below(self.edges), [side.present]]))
+        return _count(side, self.edges)
+
+    def count_rare(self, side: Numbers, counts: Array) -> Array:
+        return _count(side, self.fine_edges)[self.rare]
+
+    def tally_rare(self, placed: Placed, period: Array, counts: Array) -> Array:
+        """Periods x rare bins."""
+        if not self.rare:
+            return counts[:, :0]
+        bins = _assign(placed.values, self.fine_edges)
+        return by_period(bins, len(self.fine_edges) + 1, period, len(counts))[:, self.rare]
+
+    def rare_label(self, place: int) -> str:
+        return f"values {_labels(self.fine_edges, self.scale)[self.rare[place]]}"
 
     def place(self, cells: NumberCells) -> Placed:
-        """With so few edges, comparing beats a binary search tenfold."""
         present = np.abs(cells.values) < LARGEST
         values = cells.values if present.all() else cells.values[present]
-        bins = np.zeros(len(values), np.uint8)
-        for edge in self.edges:
-            bins += (values >= edge).view(np.uint8)
         outside = (values < self.low) | (values > self.high)
-        return Placed(cells.values, present, values, bins, outside)
+        return Placed(cells.values, present, values, _assign(values, self.edges), outside)
 
     def signals(self, values: Array, counts: Array, total: Callable[[Array], Array]) -> Array:
         """What `level` follows, summed per period: the compressed scores, and their sizes."""
@@ -82,29 +107,84 @@ class NumberBins(Struct, frozen=True, tag="numbers"):
         return np.array([total(scores), total(np.abs(scores, out=scores))])
 
     def labels(self) -> list[str]:
-        edges = self.edges.tolist()
-        if not edges:
-            return ["all"]
-        # An edge one step above another only closes the bin of a single value.
-        closes = [False, *(self.edges[1:] == np.nextafter(self.edges[:-1], np.inf)).tolist()]
-        texts = _distinct_texts(edges, len(edges) - sum(closes))
-        inner = [
-            f"= {lower}" if single else f"{lower} to {upper}"
-            for (lower, upper), single in zip(pairwise(texts), closes[1:], strict=True)
-        ]
-        return [f"< {texts[0]}", *inner, f"{'>' if closes[-1] else '≥'} {texts[-1]}"]
+        return _labels(self.edges, self.scale)
 
     def compress(self, values: Array) -> Array:
-        """Standard scores whose tails grow only as a logarithm, so that outliers cannot rule."""
-        scores = values - self.centre
-        scores /= LINEAR_REACH * max(self.scale, 1e-200)
-        np.arcsinh(scores, out=scores)
-        scores *= LINEAR_REACH
-        return np.asarray(np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE, out=scores))
+        return compress(values, self.centre, self.scale)
 
     def expand(self, score: float) -> float:
         """The distance from the centre, in the column's own units, of a compressed score."""
         return self.scale * LINEAR_REACH * sinh(max(min(score / LINEAR_REACH, 400), -400))
+
+
+def compress(values: Array, centre: float, scale: float) -> Array:
+    """Standard scores whose tails grow only as a logarithm, so that outliers cannot rule."""
+    scores = values - centre
+    scores /= LINEAR_REACH * max(scale, 1e-200)
+    np.arcsinh(scores, out=scores)
+    scores *= LINEAR_REACH
+    return np.asarray(np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE, out=scores))
+
+
+def by_period(bins: Array, size: int, period: Array, periods: int) -> Array:
+    """The rows in each period and bin."""
+    keys = period * size
+    keys += bins
+    return np.bincount(keys, minlength=periods * size).reshape(periods, size)
+
+
+def _count(side: Numbers, edges: Array) -> Array:
+    return np.diff(np.concatenate([[0], side.below(edges), [side.present]]))
+
+
+def _assign(values: Array, edges: Array) -> Array:
+    """Each value's bin. With so few edges, comparing beats a binary search tenfold."""
+    bins = np.zeros(len(values), np.uint8)
+    for edge in edges:
+        bins += (values >= edge).view(np.uint8)
+    return bins
+
+
+def _around(side: Numbers, values: Array) -> Array:
+    """The edges that give each of these values a bin of its own."""
+    return np.append(side.just_under(values), np.nextafter(values + side.rounding(values), np.inf))
+
+
+def _fine_edges(side: Numbers) -> Array:
+    """Bins for codes at either end, and for the rest of a column that is mostly one value."""
+    # A code holds a share of the rows, so it spans one of these ranks near an end.
+    ranks = (np.arange(RARE_SHARE, step=CODE_SHARE) * side.present).astype(np.int64)
+    ends = [np.unique(side.at(each)) for each in (ranks, side.present - 1 - ranks)]
+    codes = np.append(ends[0][:CODES_AT_AN_END], ends[1][-CODES_AT_AN_END:])
+    edges = _around(side, codes[side.held(codes) >= max(CODE_SHARE * side.present, RARE_ROWS)])
+    mode = np.array([side.median])
+    [under], [through] = side.around(mode)
+    if side.present / 2 < through - under < side.present:
+        rest = (np.arange(1, REST_BINS) / REST_BINS * (side.present - through + under)).astype(int)
+        quantiles = side.at(np.where(rest < under, rest, rest + through - under))
+        edges = np.concatenate([edges, _around(side, mode), side.just_under(quantiles)])
+    return np.unique(edges)
+
+
+def _rare(counts: Array) -> list[int]:
+    """The bins to follow on their own scale, the largest first."""
+    small = np.flatnonzero((counts >= RARE_ROWS) & (counts < RARE_SHARE * counts.sum()))
+    return small[np.argsort(-counts[small], kind="stable")][:MOST_RARE].tolist()
+
+
+def _labels(edges: Array, scale: float) -> list[str]:
+    if not len(edges):
+        return ["all"]
+    # An edge within rounding of another only closes the bin of a single value.
+    slack = rounding(edges, scale)
+    closes = [False, *(np.diff(edges) <= 3 * slack[1:] + np.spacing(np.abs(edges[1:])))]
+    values = np.where(np.abs(edges) <= 2 * slack, 0, edges + slack * np.where(closes, -1, 1))
+    texts = _distinct_texts(values.tolist(), len(edges) - sum(closes))
+    inner = [
+        f"= {lower}" if single else f"{lower} to {upper}"
+        for (lower, upper), single in zip(pairwise(texts), closes[1:], strict=True)
+    ]
+    return [f"< {texts[0]}", *inner, f"{'>' if closes[-1] else '≥'} {texts[-1]}"]
 
 
 def _distinct_texts(edges: list[float], distinct: int) -> list[str]:
@@ -121,10 +201,13 @@ class LevelBins(Struct, frozen=True, tag="levels"):
     """The baseline's commonest levels, then one bin for all others, new ones included."""
 
     levels: list[str]
+    rare: list[int] = []
 
     @classmethod
     def fit(cls, baseline: Levels, rule: str) -> "LevelBins":
-        return cls(list(islice(baseline.counts, KEPT_LEVELS)))
+        rare = _rare(np.array([*baseline.counts.values(), 0]))
+        kept = list(islice(baseline.counts, KEPT_LEVELS))
+        return cls(kept, [place for place in rare if place < len(kept)])
 
     def __len__(self) -> int:
         return len(self.levels) + 1
@@ -133,6 +216,15 @@ class LevelBins(Struct, frozen=True, tag="levels"):
         counts = np.zeros(len(self), np.int64)
         np.add.at(counts, [*self.find(side.counts), -1], [*side.counts.values(), side.unnamed])
         return counts
+
+    def count_rare(self, side: Levels, counts: Array) -> Array:
+        return counts[self.rare]
+
+    def tally_rare(self, placed: Placed, period: Array, counts: Array) -> Array:
+        return counts[:, self.rare]
+
+    def rare_label(self, place: int) -> str:
+        return quoted([self.levels[self.rare[place]]])
 
     def find(self, levels: Iterable[str]) -> list[int]:
         """Each level's bin, which in a snapshot may go by the level's alias."""

@@ -1,20 +1,22 @@
 """What is ordinary for one column."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from driftgauge.core import privacy
 from driftgauge.core.arrays import Array
 from driftgauge.io.cells import Column
 from driftgauge.profile.bins import KEPT_LEVELS, LevelBins, NumberBins
-from driftgauge.profile.expectation import Expectation
+from driftgauge.profile.expectation import Expectation, Stretch, without_season
 from driftgauge.profile.kinds import Bins, Distribution
 from driftgauge.profile.levels import Levels
-from driftgauge.profile.noise import Noise, residuals
+from driftgauge.profile.noise import Noise
 from driftgauge.profile.numbers import Numbers
 from driftgauge.profile.runs import longest_run, rolling_mean
+from driftgauge.profile.season import Season
 from driftgauge.profile.summary import ColumnSummary, Tally
 
 # The bin shares move along many directions. This many are modelled; the rest add to the mean.
@@ -22,6 +24,9 @@ COMPONENTS = 9
 SMOOTHING = 12
 # A period is stale when this share of its entities repeat their last value.
 STALE_SHARE = 0.98
+# An attribute such as a sector always repeats.
+STATIC_SHARE = 0.9
+FEW_VALUES = 12
 BIAS_MARGIN = 3  # standard errors
 
 
@@ -31,16 +36,18 @@ class TemporalProfile(Struct, frozen=True):
     shares: Noise  # of the bin shares' principal components, scaled so that squares add to PSI
     minor_components: float  # the variance of the others, in units of the last one's
     signals: Expectation
-    missing: Noise
+    missing: Expectation
     repeat_share: float  # of the rows that follow one of the same entity; 1 if none does
     # The longest runs of periods that were constant, stale, and without any value.
     longest_constant: int
     longest_stale: int
     longest_absent: int
     ever_uniform: bool  # whether some period held a single value
+    # How the bin shares follow the cycles that the signals do.
+    share_season: Season | None = None
 
 
-class ColumnBaseline(Struct, frozen=True):
+class ColumnBaseline(Struct, frozen=True, dict=True):
     """All that a window of a column is judged against."""
 
     column: Column
@@ -57,8 +64,29 @@ class ColumnBaseline(Struct, frozen=True):
     temporal: TemporalProfile | None
     # For each statistic that is a mean over rows. A snapshot lacks those that it predates.
     means: dict[str, Expectation | None] = {}
+    rare: Expectation | None = None  # the shares of the rare bins
 
     @property
+    def cycles(self) -> list[str]:
+        return self.temporal.signals.cycles if self.temporal else []
+
+    def expected_shares(self, window: ColumnSummary, ticks: Array | None) -> Array | None:
+        """The bin shares for the time of a window, if the column follows a cycle."""
+        season = self.temporal.share_season if self.temporal else None
+        if season is None or ticks is None or window.tally is None:
+            return None
+        rows = window.tally.present
+        shares = np.maximum(
+            self.counts / self.counts.sum() + season.at(ticks) @ rows / rows.sum(), 0
+        )
+        return shares / shares.sum()
+
+    @cached_property
+    def is_coded(self) -> bool:
+        """Whether a numeric column holds only a few values, as a month or a grade does."""
+        return self.column.numeric and len(np.unique(self.percentiles)) <= FEW_VALUES
+
+    @cached_property
     def top_share(self) -> float:
         """The share of the commonest value."""
         if isinstance(self.bins, LevelBins):
@@ -67,29 +95,44 @@ class ColumnBaseline(Struct, frozen=True):
 
 
 def learn_column(
-    column: Column, bins: Bins, summary: ColumnSummary, history: Sequence[ColumnSummary] = ()
+    column: Column,
+    bins: Bins,
+    history: Sequence[tuple[ColumnSummary, Array | None]],
+    seasons: Sequence[str],
 ) -> ColumnBaseline:
-    """Learn from the baseline's summary. `history` is other data that only tells of noise."""
+    """Learn from summaries and their ticks: the baseline's, then others that only tell of noise."""
+    summary = history[0][0]
     values = summary.values
     percentiles, mean, selection_bias, temporal = np.empty(0), None, 0.0, None
     if isinstance(values, Levels):
         selection_bias = values.overcount(KEPT_LEVELS, BIAS_MARGIN)
     elif values.present:
         percentiles, mean = values.percentiles, values.mean
+    tallies = [(each.tally, ticks) for each, ticks in history if each.tally and each.values.present]
     if summary.tally and values.present:
-        others = [piece.tally for piece in history if piece.tally and piece.values.present]
-        temporal = _temporal_profile(summary.tally, others, bins, percentiles)
+        temporal = _temporal_profile(tallies, bins, percentiles, seasons)
     if isinstance(values, Numbers) and values.present:
         rounded = privacy.blurred(percentiles, values.is_rare(percentiles))
         percentiles = np.sort(rounded).clip(values.low, values.high)
     means = {
         name: Expectation.of_series(
-            series.mean, [piece.means[name] for piece in (summary, *history)], bool(temporal)
+            [(each.means[name], ticks) for each, ticks in history], seasons if temporal else None
         )
-        for name, series in summary.means.items()
+        for name in summary.means
     }
+    rare = _rare_shares(summary, [tally for tally, _ in tallies]) if len(summary.rare) else None
     figures = percentiles, mean, values.novelty, selection_bias
-    return ColumnBaseline(column, bins, values, summary.counts, *figures, temporal, means)
+    return ColumnBaseline(column, bins, values, summary.counts, *figures, temporal, means, rare)
+
+
+def _rare_shares(summary: ColumnSummary, tallies: Sequence[Tally]) -> Expectation:
+    """So few rows cannot show a cycle, which therefore widens their bounds."""
+    rows = summary.values.present
+    shares = summary.rare / rows
+    if not tallies:
+        return Expectation(shares, _binomial(shares), rows, [])
+    history = [Stretch(tally.rare.T, tally.present, None) for tally in tallies]
+    return Expectation.learn(history, _binomial(shares), ["none"])
 
 
 def constant_periods(tally: Tally) -> Array:
@@ -107,36 +150,51 @@ def stale_periods(tally: Tally) -> Array:
 
 
 def _temporal_profile(
-    tally: Tally, others: Sequence[Tally], bins: Bins, percentiles: Array
+    history: Sequence[tuple[Tally, Array | None]],
+    bins: Bins,
+    percentiles: Array,
+    seasons: Sequence[str],
 ) -> TemporalProfile:
-    tallies = [tally, *others]
-    filled = [(piece, piece.present, piece.present > 0) for piece in tallies]
-    periods, rows = int(filled[0][2].sum()), int(tally.counts.sum())
+    tallies = [tally for tally, _ in history]
+    own, rows = tallies[0], tallies[0].present.sum()
+    if isinstance(bins, NumberBins):
+        scores = bins.compress(percentiles)
+        variance = np.array([scores.var(), np.abs(scores).var()])
+    else:
+        variance = _binomial(own.signals.sum(axis=0) / rows)
+    stretches = [Stretch(tally.signals.T, tally.present, ticks) for tally, ticks in history]
+    signals = Expectation.learn(stretches, variance, seasons)
 
-    shares = np.maximum(tally.counts.sum(axis=0), 0.5)[:, None] / rows
-    moves = [residuals(t.counts[has].T, present[has]) / shares**0.5 for t, present, has in filled]
+    stretches = [Stretch(tally.counts.T, tally.present, ticks) for tally, ticks in history]
+    season, moves = without_season(stretches, signals.cycles or ["none"])
+    shares = np.maximum(own.counts.sum(axis=0), 0.5)[:, None] / rows
+    components, minor = _principal_components([move / np.sqrt(shares) for move in moves])
+
+    stretches = [Stretch((t.rows - t.present)[None], t.rows, ticks) for t, ticks in history]
+    missing = 1 - np.array([rows / own.rows.sum()])
+    return TemporalProfile(
+        shares=Noise.learn(components, signals.noise.periods),
+        minor_components=minor,
+        signals=signals,
+        missing=Expectation.learn(stretches, _binomial(missing), seasons if missing else ["none"]),
+        repeat_share=float((own.repeats.sum() + 1) / (own.followed.sum() + 1)),
+        longest_constant=max(len(longest_run(constant_periods(each))) for each in tallies),
+        longest_stale=max(len(longest_run(stale_periods(each))) for each in tallies),
+        ever_uniform=any(bool((each.low == each.high).any()) for each in tallies),
+        longest_absent=max(len(longest_run(each.present == 0)) for each in tallies),
+        share_season=season and structs.replace(season, by_date=season.by_date[:, :0]),
+    )
+
+
+def _binomial(shares: Array) -> Array:
+    return shares * (1 - shares)
+
+
+def _principal_components(moves: Sequence[Array]) -> tuple[list[Array], float]:
+    """The moves along their main directions, and the others' variance over the last one's."""
     # Smoothing brings out the slow directions, which are the ones that move a window.
     slow = [rolling_mean(move, min(SMOOTHING, move.shape[1] // SMOOTHING + 1)) for move in moves]
     variances, directions = np.linalg.eigh(sum(move @ move.T for move in slow))
     kept = min(COMPONENTS, len(variances))
     minor = variances[:-kept].clip(0).sum() / max(variances[-kept], 1e-12)
-
-    signals = [residuals(t.signals[has].T, present[has]) for t, present, has in filled]
-    mean = tally.signals.sum(axis=0) / rows
-    if isinstance(bins, NumberBins):
-        scores = bins.compress(percentiles)
-        variance = np.array([scores.var(), np.abs(scores).var()])
-    else:
-        variance = mean * (1 - mean)
-    gaps = [residuals((t.rows - present)[None], t.rows) for t, present, _ in filled]
-    return TemporalProfile(
-        shares=Noise.learn([directions[:, -kept:].T @ move for move in moves], periods),
-        minor_components=float(minor),
-        signals=Expectation(mean, variance, rows, [Noise.learn(signals, periods)]),
-        missing=Noise.learn(gaps, len(tally.rows)),
-        repeat_share=float((tally.repeats.sum() + 1) / (tally.followed.sum() + 1)),
-        longest_constant=max(len(longest_run(constant_periods(piece))) for piece in tallies),
-        longest_stale=max(len(longest_run(stale_periods(piece))) for piece in tallies),
-        ever_uniform=any(bool((piece.low == piece.high).any()) for piece in tallies),
-        longest_absent=max(len(longest_run(~has)) for _, _, has in filled),
-    )
+    return [directions[:, -kept:].T @ move for move in moves], float(minor)

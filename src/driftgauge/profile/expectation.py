@@ -1,17 +1,72 @@
-"""What is ordinary for the means of some series."""
+"""What is expected of some series at each time, and how far off a window ordinarily is."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from scipy.special import ndtri
 
 from driftgauge.core.arrays import Array
-from driftgauge.profile.noise import Noise, residuals
+from driftgauge.profile.noise import Noise
+from driftgauge.profile.season import Season
 from driftgauge.profile.series import Series
 
 
+class Stretch(NamedTuple):
+    """An unbroken run of periods: each series' totals, their weights, and the periods' ticks."""
+
+    totals: Array
+    weights: Array
+    ticks: Array | None
+
+    @classmethod
+    def of(cls, series: Series, ticks: Array | None) -> "Stretch":
+        return cls(series.total[None], series.weight, ticks)
+
+    def filled(self) -> "Stretch":
+        has = self.weights > 0
+        ticks = None if self.ticks is None else self.ticks[has]
+        return Stretch(self.totals[:, has], self.weights[has], ticks)
+
+    def mean(self, values: Array) -> Array:
+        """The mean of figures for each series and period, weighed as these periods are."""
+        return values @ self.weights / self.weights.sum()
+
+    @property
+    def departures(self) -> Array:
+        """Each period's value less the stretch's mean. Every period must be filled."""
+        values = self.totals / self.weights
+        return values - self.mean(values)[:, None]
+
+
+def without_season(
+    history: Sequence[Stretch], wanted: Sequence[str]
+) -> tuple[Season | None, list[Array]]:
+    """The longest stretch's season, and what it leaves of each stretch, about that one's mean.
+
+    The remainders are scaled by weight, so that their mean over a window is that window's move.
+    """
+    history = [stretch.filled() for stretch in history if stretch.weights.any()]
+    longest = max(history, key=lambda stretch: len(stretch.weights))
+    season, left = None, longest.departures
+    if longest.ticks is not None:
+        season, left = Season.learn(left, longest.weights, longest.ticks, wanted)
+    remainders = []
+    for stretch in history:
+        own = left if stretch is longest else stretch.departures
+        if season and stretch is not longest and stretch.ticks is not None:
+            own = own - season.at(stretch.ticks)
+        own = own - stretch.mean(own)[:, None]
+        remainders.append(own * stretch.weights / stretch.weights.mean())
+    first = history[0]
+    if season and first is not longest and first.ticks is not None:
+        season = season.centred_on(first.mean(season.at(first.ticks)))
+    return season, remainders
+
+
 class Expectation(Struct, frozen=True):
-    """The means of series that share a history, and how far a window ordinarily lies from them."""
+    """Series that share a history: their means, their season, and their ordinary variation."""
 
     mean: Array
     row_variance: Array
@@ -19,24 +74,44 @@ class Expectation(Struct, frozen=True):
     # With time: the noise by the baseline's own history, then with the live windows added.
     # The narrower one counts, so that later data can sharpen a bound and never widen it.
     noises: list[Noise]
+    season: Season | None = None
+
+    @classmethod
+    def learn(
+        cls,
+        history: Sequence[Stretch],
+        row_variance: Array,
+        seasons: Sequence[str] | None,
+        later: Stretch | None = None,
+    ) -> "Expectation":
+        """Learn from the baseline, first in `history`. `seasons` is None without a time column."""
+        weight = float(history[0].weights.sum())
+        mean = history[0].totals.sum(axis=1) / weight
+        if seasons is None:
+            return cls(mean, row_variance, weight, [])
+        season, remainders = without_season(history, seasons)
+        noises = [Noise.learn(remainders, remainders[0].shape[1])]
+        if later and later.weights.any():
+            remainders += without_season([later], ["none"])[1]
+            noises.append(Noise.learn(remainders, remainders[0].shape[1]))
+        return cls(mean, row_variance, weight, noises, season)
 
     @classmethod
     def of_series(
         cls,
-        value: float | None,
-        history: Sequence[Series],
-        timed: bool,
+        history: Sequence[tuple[Series, Array | None]],
+        seasons: Sequence[str] | None,
         later: Series | None = None,
     ) -> "Expectation | None":
-        """Learn from the baseline, first in `history`. None if it could not be measured."""
-        own = history[0]
-        if value is None or not own.weight.any():
+        """The same for one series, given with its ticks. None if it has no values."""
+        own = history[0][0]
+        if not own.weight.any():
             return None
-        noises = [_noise(history)] if timed else []
-        if later:
-            noises.append(_noise([*history, later]))
-        weight = float(own.weight.sum())
-        return cls(np.array([value]), np.array([own.sampling_variance * weight]), weight, noises)
+        row_variance = np.array([own.sampling_variance * own.weight.sum()])
+        stretches = [Stretch.of(*each) for each in history]
+        return cls.learn(
+            stretches, row_variance, seasons, Stretch.of(later, None) if later else None
+        )
 
     @property
     def noise(self) -> Noise:
@@ -44,14 +119,55 @@ class Expectation(Struct, frozen=True):
         return next((noise for noise in self.noises if noise.learnt), self.noises[0])
 
     @property
+    def learnt(self) -> bool:
+        """Whether ordinary variation is known. Without time, it is only that of sampling."""
+        return not self.noises or self.noise.learnt
+
+    @property
     def period_weight(self) -> float:
         return self.weight / self.noise.periods
 
+    @property
+    def cycles(self) -> list[str]:
+        return self.season.cycles if self.season else []
 
-def _noise(pieces: Sequence[Series]) -> Noise:
-    series = [
-        residuals(piece.total[None, piece.weight > 0], piece.weight[piece.weight > 0])
-        for piece in pieces
-        if piece.weight.any()
-    ]
-    return Noise.learn(series, series[0].shape[1])
+    def at(self, ticks: Array | None) -> Array:
+        """Each series' expected value in each period, or in one column for all of them."""
+        if self.season is None or ticks is None or not self.season.cycles:
+            return self.mean[:, None]
+        return self.mean[:, None] + self.season.at(ticks)
+
+    def over(self, weights: Array, ticks: Array | None) -> "Outlook":
+        if self.season is None or ticks is None:
+            return Outlook(self.mean, self.mean, 0 * self.mean)
+        shares, season = weights / weights.sum(), self.season
+        expected = self.mean + season.at(ticks) @ shares
+        seen = self.mean + season.seen(ticks) @ shares if season.by_date.size else expected
+        return Outlook(expected, seen, season.drift(ticks) @ shares)
+
+    def sampling(self, weight: float, risk: Array) -> Array:
+        """The gap that a window of this weight passes with each risk, were its rows independent."""
+        variance = self.row_variance * (1 / weight + 1 / self.weight)
+        return np.sqrt(variance)[:, None] * -ndtri(risk)
+
+    def reach(self, periods: int, weight: float, risk: Array) -> Array:
+        """The gap that a window passes with the WATCH and the ALERT risk: series x 2.
+
+        It is the noise model's, but no more than precedent allows, nor less than sampling gives.
+        """
+        sampling = self.sampling(weight, risk)
+        if not self.noises:
+            return sampling
+        shortfall = max(1 / weight - 1 / (periods * self.period_weight), 0)
+        noises = [noise for noise in self.noises if noise.learnt] or self.noises[:1]
+        modelled = [n.bound(periods, risk, self.row_variance * shortfall) for n in noises]
+        wander = np.minimum(np.min(modelled, axis=0), self.noise.ceiling(periods))
+        return np.maximum(wander, sampling)
+
+
+class Outlook(NamedTuple):
+    """What is expected of each series over one window."""
+
+    expected: Array
+    seen: Array  # what the reference held on the same dates
+    drift: Array  # how far its trend would have gone

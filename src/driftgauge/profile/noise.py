@@ -14,7 +14,7 @@ from msgspec import Struct
 from scipy.fft import dct
 from scipy.special import stdtrit
 
-from driftgauge.core.arrays import Array
+from driftgauge.core.arrays import Array, coarse
 from driftgauge.profile.runs import despike, rolling_mean
 
 # Under this many periods, ordinary variation cannot be learnt.
@@ -25,6 +25,13 @@ BAND_GROWTH = 1.35
 BAND_WEIGHT = 32
 # The stretch lengths at which the history's own extremes are kept.
 STRETCHES = np.array([1, 3, 5, 10, 21, 42])
+
+# However uncertain the model, WATCH and ALERT begin at these multiples of the history's extremes.
+UNPRECEDENTED = np.array([1.25, 2.3])
+# A short history has seen less of its range: the multiples double at this many periods.
+SHORT_HISTORY = 30
+# A window is held against stretches a third as long, since few as long as itself have been seen.
+CEILING_STRETCH = 10
 
 # A band with this many times the power of the slower ones before it holds a cycle.
 CYCLE_POWER = 2.2
@@ -61,7 +68,7 @@ class Noise(Struct, frozen=True, dict=True):
             np.average(variances, axis=0, weights=lengths),
             np.max(extremes, axis=0),
         )
-        return cls(periods, np.hstack(bands), *parts)
+        return cls(periods, np.hstack(bands), *map(coarse, parts))
 
     @property
     def history(self) -> int:
@@ -80,6 +87,16 @@ class Noise(Struct, frozen=True, dict=True):
         """
         variance, multiple = self.spread(length, risk)
         return np.sqrt(variance + extra)[:, None] * multiple
+
+    def extreme(self, length: float) -> Array:
+        """The furthest that each series went in a stretch of at most this length."""
+        longest = min(length, max(self.history / 2, 1))
+        return self.precedent[:, np.searchsorted(STRETCHES, max(longest, 1), "right") - 1]
+
+    def ceiling(self, length: int) -> Array:
+        """The gaps that are WATCH and ALERT for lack of precedent: series x 2."""
+        stretch = np.clip(min(length / 3, self.history / 8), min(length, 3), CEILING_STRETCH)
+        return np.outer(self.extreme(stretch), UNPRECEDENTED) * (1 + SHORT_HISTORY / self.history)
 
     def spread(self, length: int, risk: Array | float) -> tuple[Array, Array]:
         """That gap's squared scale, and the multiple of the scale for each series and risk."""
@@ -119,14 +136,6 @@ class Noise(Struct, frozen=True, dict=True):
         if seen < len(STRETCHES) and 8 * STRETCHES[seen] <= longest:
             squared_scale = np.maximum(squared_scale, self.rolling_variance[:, seen])
         return squared_scale, degrees
-
-
-def residuals(totals: Array, weights: Array) -> Array:
-    """Per-period totals as series whose mean over any window is that window's shift."""
-    weight = max(weights.sum(), 1)
-    return np.asarray(
-        (totals - totals.sum(axis=-1, keepdims=True) / weight * weights) / (weight / len(weights))
-    )
 
 
 def _rolling(piece: Array) -> tuple[Array, Array]:

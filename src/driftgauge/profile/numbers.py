@@ -21,6 +21,7 @@ TAIL_GROWTH = 1.15
 # A tie that fills one part in this many of a slice gets a slice of its own.
 HEAVY_TIE = 8
 STRAY_EXAMPLES = 5
+SINGLE_PRECISION = float(np.finfo(np.float32).eps)
 _PERCENTILES = np.arange(1, 100) / 100
 
 
@@ -130,6 +131,20 @@ class Numbers(Struct, frozen=True, dict=True, tag="numbers"):
         past[tied] = self.values.searchsorted(points[tied], "right")
         return self.before(first), self.before(past)
 
+    def held(self, points: Array) -> Array:
+        """The rows at each point."""
+        under, through = self.around(points)
+        return through - under
+
+    def rounding(self, points: Array | float) -> Array:
+        return rounding(points, self.scale)
+
+    def just_under(self, edges: Array) -> Array:
+        """Edges that rounding cannot move a tied value across, as from k / 10 to k * 0.1."""
+        slack = self.rounding(edges)
+        tied = self.below(edges + slack, "right") - self.below(edges - slack) > 1
+        return edges - slack * tied
+
     def before(self, index: Array) -> Array:
         """The rows before each place in `values`."""
         return index if self.weights is None else self.ranks[index]
@@ -195,7 +210,7 @@ class Numbers(Struct, frozen=True, dict=True, tag="numbers"):
 
     def is_rare(self, points: Array) -> Array:
         """Whether each point is the value of a row, and one that few rows share."""
-        held = -np.subtract(*self.around(points))
+        held = self.held(points)
         return np.asarray((held > 0) & (held < privacy.FEWEST_ROWS))
 
     def blurred(self, rare: Array) -> "Numbers":
@@ -244,6 +259,11 @@ class Numbers(Struct, frozen=True, dict=True, tag="numbers"):
             self.merge_slices,
         )
         return merged.sketch(self.merge_slices)
+
+
+def rounding(points: Array | float, scale: float) -> Array:
+    """How far arithmetic, or a pass through single precision, may have moved each value."""
+    return np.clip(SINGLE_PRECISION * np.abs(points), 1e-12 * scale, 1e-5 * scale)
 
 
 def _slice_ranks(rows: int, slices: int) -> Array:

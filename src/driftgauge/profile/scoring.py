@@ -15,6 +15,9 @@ from driftgauge.profile.series import Series, merge_each
 from driftgauge.table.layout import Model
 from driftgauge.table.memory import Block
 
+# Among the metrics, the series of the main one for a model with no skill.
+CHANCE = "(chance)"
+
 
 @dataclass(frozen=True)
 class Pairs:

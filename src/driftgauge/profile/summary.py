@@ -11,7 +11,7 @@ from driftgauge.core.arrays import Array
 from driftgauge.io.cells import (
     Column,
 )
-from driftgauge.profile.bins import Placed
+from driftgauge.profile.bins import Placed, by_period
 from driftgauge.profile.kinds import Bins, Distribution, kind_for
 from driftgauge.profile.series import Series, merge_each
 from driftgauge.table.memory import Block
@@ -32,6 +32,7 @@ class Tally(Struct, frozen=True, dict=True):
     repeats: Array
     # Rows outside the baseline's range, or in the pooled bin.
     outside: Array
+    rare: Array  # periods x rare bins
     signals: Array  # periods x signals: the sums that `level` follows
 
     @cached_property
@@ -53,6 +54,7 @@ class ColumnSummary(Struct, frozen=True):
 
     values: Distribution
     counts: Array
+    rare: Array  # the rows in each rare bin
     tally: Tally | None
     # For each statistic that is a mean over rows.
     means: dict[str, Series] = {}
@@ -61,6 +63,7 @@ class ColumnSummary(Struct, frozen=True):
         return ColumnSummary(
             self.values.merge(other.values),  # type: ignore[arg-type]  # both are of one kind
             self.counts + other.counts,
+            self.rare + other.rare,
             self.tally and other.tally and self.tally.merge(other.tally),
             merge_each(self.means, other.means),
         )
@@ -86,7 +89,8 @@ def summarise(
     kind, series = kind_for(column), block.series(column.name)
     if not (block.timed or terms):
         values = known or kind.distribution.read(series, column, block.options)
-        return ColumnSummary(values, bins.count(values), None)
+        counts = bins.count(values)
+        return ColumnSummary(values, counts, bins.count_rare(values, counts), None)
     cells = kind.read(series, column, block.options)
     values, placed = known or kind.distribution.of(cells), bins.place(cells)
     period = block.period if len(placed.values) == len(block) else block.period[placed.present]
@@ -95,14 +99,13 @@ def summarise(
         for name, term in terms.items()
     }
     tally = _tally(block, placed, period, bins) if block.timed else None
-    return ColumnSummary(values, bins.count(values), tally, means)
+    counts = bins.count(values)
+    return ColumnSummary(values, counts, bins.count_rare(values, counts), tally, means)
 
 
 def _tally(block: Block, placed: Placed, period: Array, bins: Bins) -> Tally:
     periods = len(block.counts)
-    keys = period * len(bins)
-    keys += placed.bins
-    counts = np.bincount(keys, minlength=periods * len(bins)).reshape(periods, len(bins))
+    counts = by_period(placed.bins, len(bins), period, periods)
     sizes = counts.sum(axis=1)
     filled = sizes > 0
     starts = (np.cumsum(sizes) - sizes)[filled]
@@ -116,7 +119,8 @@ def _tally(block: Block, placed: Placed, period: Array, bins: Bins) -> Tally:
     outside = np.bincount(period[placed.outside], minlength=periods)
     signals = bins.signals(placed.values, counts, partial(per_period, np.add, 0.0))
     followed, repeats = _repeats(block, placed.identity)
-    return Tally(block.counts, counts, low, high, followed, repeats, outside, signals.T)
+    rare = bins.tally_rare(placed, period, counts)
+    return Tally(block.counts, counts, low, high, followed, repeats, outside, rare, signals.T)
 
 
 def _repeats(block: Block, values: Array) -> tuple[Array, Array]:

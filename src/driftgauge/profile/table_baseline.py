@@ -1,13 +1,17 @@
 """What is ordinary for a table's rows, entities and calendar."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec import Struct
 
 from driftgauge.core.arrays import Array
+from driftgauge.profile.expectation import Stretch, without_season
 from driftgauge.profile.keys import KeySummary
 from driftgauge.profile.noise import STRETCHES
 from driftgauge.profile.records import Records
 from driftgauge.profile.runs import longest_run, rolling_mean
+from driftgauge.profile.season import Season
 
 # "Half", with room for a table that has grown a little since the reference.
 HALVED = 0.55
@@ -61,17 +65,34 @@ class TableBaseline(Struct, frozen=True):
     # None in a snapshot that did not record them.
     records: Repeats | None = None
     ids: Repeats | None = None
+    # Where the rows follow a cycle: that, and their volume with it divided out.
+    season: Season | None = None
+    seasonal_rows: Volume | None = None
 
 
-def learn_table(keys: KeySummary, rows: Array, ticks: Array | None) -> TableBaseline:
+def learn_table(
+    keys: KeySummary, rows: Array, ticks: Array | None, seasons: Sequence[str]
+) -> TableBaseline:
     """Learn from the reference's rows per period, and its periods' places in time."""
     total = max(int(rows.sum()), 1)
-    volumes, calendar = {}, None
+    volumes, calendar, season, seasonal = {}, None, None, None
     if ticks is not None and len(rows):
         counted = {"rows": rows, "entities": keys.entities}
         volumes = {name: Volume.learn(counts) for name, counts in counted.items() if counts.any()}
+        season = without_season(
+            [Stretch(np.log1p(rows)[None], np.ones(len(rows)), ticks)], seasons
+        )[0]
+        if season and season.cycles:
+            seasonal = Volume.learn(rows / np.exp(season.at(ticks)[0]))
         if len(gaps := np.diff(ticks)) >= 2:
             calendar = Calendar(float(gaps.mean()), float(np.median(gaps)), float(gaps.max()))
-    shares = (float(counts.sum() / total) for counts in (keys.duplicates, keys.anonymous))
-    repeats = Repeats.of(keys.records), Repeats.of(keys.ids)
-    return TableBaseline(next(shares), next(shares), volumes, calendar, *repeats)
+    return TableBaseline(
+        duplicate_share=float(keys.duplicates.sum() / total),
+        anonymous_share=float(keys.anonymous.sum() / total),
+        volumes=volumes,
+        calendar=calendar,
+        records=Repeats.of(keys.records),
+        ids=Repeats.of(keys.ids),
+        season=season if seasonal else None,
+        seasonal_rows=seasonal,
+    )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,12 +11,19 @@ import polars as pl
 from driftgauge.core import limits
 from driftgauge.core.arrays import Array
 from driftgauge.core.errors import InputError
-from driftgauge.core.result import Stamp, Window
+from driftgauge.core.result import Label, Stamp, Window
 from driftgauge.core.spans import parse_duration, seconds
 
 # Event data takes the longest of these units of which it spans this many.
 EVENT_UNITS = ("d", "h", "m", "s")
 FEWEST_EVENT_PERIODS = 14
+
+
+class Periods(NamedTuple):
+    """The periods of a span: their places on the calendar, if time is dated, and their stamps."""
+
+    ticks: Array | None
+    label: Label
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,10 @@ class Axis:
         assert self.stamps is not None
         stamp: date | int = self.stamps[int(period)]
         return stamp.isoformat() if isinstance(stamp, date) else stamp
+
+    def periods(self, span: range) -> Periods:
+        ticks = self.ticks[span.start : span.stop] if self.dated else None
+        return Periods(ticks, lambda period: self.label(span.start + period))
 
     def window(self, span: range) -> Window:
         if not (self.timed and span):

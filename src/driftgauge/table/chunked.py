@@ -104,7 +104,7 @@ class LargeTable(ABC):
         self._empty = late.join(empty) if late else empty
         self.schema = self._empty.schema
         self.timed = options.time in empty.columns
-        self._excerpts: dict[tuple[range, ...], MemoryTable] = {}
+        self._excerpts: dict[tuple[tuple[range, ...], int | None], MemoryTable] = {}
 
     @abstractmethod
     def _run(self, work: Pass, columns: list[str], spans: set[range]) -> dict[int, Any]:
@@ -126,10 +126,10 @@ class LargeTable(ABC):
     def batches(self, items: Sequence[Item]) -> list[Sequence[Item]]:
         return [items]
 
-    def excerpt(self, spans: Sequence[range]) -> MemoryTable:
+    def excerpt(self, spans: Sequence[range], rows: int | None = None) -> MemoryTable:
         key = tuple(sorted(set(spans), key=lambda span: (span.start, span.stop)))
-        if key not in self._excerpts:
-            size = min(SAMPLE_ROWS, SAMPLE_CELLS // len(self.schema))
+        if (key, rows) not in self._excerpts:
+            size = rows or min(SAMPLE_ROWS, SAMPLE_CELLS // len(self.schema))
             rates = np.zeros(len(self.axis.rows))
             for span in key:
                 periods = rates[span.start : span.stop]
@@ -137,8 +137,8 @@ class LargeTable(ABC):
             extent = range(key[0].start, max(span.stop for span in key))
             kernel = partial(_sample, rates=rates[extent.start : extent.stop])
             [frames] = self.collect([Job(extent, kernel, self.schema.names())])
-            self._excerpts[key] = MemoryTable(frames.stack(), self.options, self.axis)
-        return self._excerpts[key]
+            self._excerpts[key, rows] = MemoryTable(frames.stack(), self.options, self.axis)
+        return self._excerpts[key, rows]
 
 
 def _sample(block: Block, rates: Array) -> Frames:

@@ -105,8 +105,8 @@ class Table(Protocol):
     def batches(self, items: Sequence[Item]) -> list[Sequence[Item]]:
         """How to group work into passes: apart where a pass is free, together where it is not."""
 
-    def excerpt(self, spans: Sequence[range]) -> "MemoryTable":
-        """A table in memory on the same periods, with all or a bounded sample of each span."""
+    def excerpt(self, spans: Sequence[range], rows: int | None = None) -> "MemoryTable":
+        """A table in memory on the same periods, with all or about `rows` of each span."""
 
 
 class Rows:
@@ -168,7 +168,7 @@ class MemoryTable:
     def batches(self, items: Sequence[Item]) -> list[Sequence[Item]]:
         return [[item] for item in items]
 
-    def excerpt(self, spans: Sequence[range]) -> "MemoryTable":
+    def excerpt(self, spans: Sequence[range], rows: int | None = None) -> "MemoryTable":
         return self
 
 

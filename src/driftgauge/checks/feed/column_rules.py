@@ -124,9 +124,9 @@ def _missing_jump(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | No
     limit = max(min(MISSING_JUMP * (1 + before), NEARLY_ALL * (1 - before)), MISSING_JUMP)
     if now - before < limit - 1e-9:
         return None
-    if baseline.temporal and window.tally and baseline.temporal.missing.learnt:
+    if baseline.temporal and window.tally and baseline.temporal.missing.noise.learnt:
         risk = SPARSE_SWING_RISK if is_sparse(baseline) else SWING_RISK
-        swing = baseline.temporal.missing.bound(len(window.tally.rows), risk).item()
+        swing = baseline.temporal.missing.noise.bound(len(window.tally.rows), risk).item()
         if now - before < swing:
             return None
     return "BROKEN", (

@@ -1,18 +1,20 @@
 """The feed rule for a column that has stopped changing."""
 
-from driftgauge.checks.feed.number_rules import is_coded
 from driftgauge.checks.feed.recent import FAR_LONGER, RESTING_SHARE
 from driftgauge.core.arrays import Array
 from driftgauge.core.result import Status
 from driftgauge.core.wording import plural
-from driftgauge.profile.column_baseline import ColumnBaseline, constant_periods, stale_periods
+from driftgauge.profile.column_baseline import (
+    STATIC_SHARE,
+    ColumnBaseline,
+    constant_periods,
+    stale_periods,
+)
 from driftgauge.profile.runs import final_run, longest_run
 from driftgauge.profile.summary import ColumnSummary
 
 # A column at rest needs a much longer run than others.
 FAR_LONGER_AT_REST = 12
-# An attribute such as a sector always repeats.
-STATIC_SHARE = 0.9
 # Periods beyond that: fewer for a run that is still going.
 MARGIN, MARGIN_ONGOING = 5, 2
 FEWEST_ROWS = 10
@@ -29,7 +31,7 @@ def frozen(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status, str
         if only and window.values.present >= FEWEST_ROWS and _must_vary(baseline):
             return "BROKEN", f"is {only} in every row, and it varies in the reference"
         return None
-    resting = baseline.top_share > RESTING_SHARE or is_coded(baseline)
+    resting = baseline.top_share > RESTING_SHARE or baseline.is_coded
     tests = {
         "is constant": (constant_periods(tally), tally.present, temporal.longest_constant, resting)
     }
@@ -75,4 +77,4 @@ def _unprecedented_run(holds: Array, ordinary: int, never_before: bool) -> range
 
 def _must_vary(baseline: ColumnBaseline) -> bool:
     """Few numeric codes may be a month or a season, which a window can hold just one of."""
-    return baseline.top_share < NEARLY_CONSTANT and not is_coded(baseline)
+    return baseline.top_share < NEARLY_CONSTANT and not baseline.is_coded

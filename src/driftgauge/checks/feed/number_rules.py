@@ -26,7 +26,6 @@ MOST_PLACEHOLDERS = 3  # on one side
 # How far outside the range a placeholder lies, in widths of the middle 98% of the reference.
 FAR = 1.5
 # A column of a few codes gains the next code in the ordinary way.
-FEW_VALUES = 12
 FAR_FOR_CODES = 8.0
 
 
@@ -79,7 +78,7 @@ def placeholder(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Status
     # A value with that many rows spans one of these ranks.
     candidates = np.unique(now.at(np.arange(0, now.present, int(least))))
     candidates = candidates[(candidates < before.low) | (candidates > before.high)]
-    held = -np.subtract(*now.around(candidates))
+    held = now.held(candidates)
     heavy = {
         value: rows
         for value, rows in zip(candidates.tolist(), held.tolist(), strict=True)
@@ -104,9 +103,4 @@ def _is_far(value: float, baseline: ColumnBaseline, before: Numbers) -> bool:
         return True
     width = np.ptp(baseline.percentiles) or before.high - before.low or max(abs(before.low), 1)
     gap = max(before.low - value, value - before.high)
-    return bool(gap > (FAR_FOR_CODES if is_coded(baseline) else FAR) * width)
-
-
-def is_coded(baseline: ColumnBaseline) -> bool:
-    """Whether a numeric column holds only a few values, as a month or a grade does."""
-    return baseline.column.numeric and len(np.unique(baseline.percentiles)) <= FEW_VALUES
+    return bool(gap > (FAR_FOR_CODES if baseline.is_coded else FAR) * width)

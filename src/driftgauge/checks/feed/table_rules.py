@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec import structs
 
 from driftgauge.checks.feed.column_rules import MISSING_JUMP
 from driftgauge.checks.feed.copies import FAR_MORE, MORE_DUPLICATES, copied_periods
@@ -78,11 +79,18 @@ def check_keys(
         return
     counted = {"rows": axis.rows[span.start : span.stop], "entities": keys.entities}
     long = bool(axis.dated and baseline.calendar and baseline.calendar.usual_gap >= LONG_SECONDS)
-    losses = [
-        loss
+    found = {
+        name: _loss(name, volume, counted[name], axis, span, long)
         for name, volume in baseline.volumes.items()
-        if counted[name].any() and (loss := _loss(name, volume, counted[name], axis, span, long))
-    ]
+        if counted[name].any()
+    }
+    if baseline.season and baseline.seasonal_rows and axis.dated:
+        factors = np.exp(baseline.season.at(axis.ticks[span.start : span.stop])[0])
+        loss = _loss("rows", baseline.seasonal_rows, counted["rows"], axis, span, long, factors)
+        # Few rows for the time, but no fewer than the reference has had, may be a holiday.
+        plain = found.get("rows")
+        found["rows"] = loss if plain or not loss else structs.replace(loss, status="WATCH")
+    losses = list(filter(None, found.values()))
     # In a panel both counts tell of one loss, which is best told in entities.
     yield from sorted(losses, key=lambda loss: loss.status == "BROKEN")[-1:]
     if baseline.calendar:
@@ -129,13 +137,23 @@ def _more_than_once(what: str, share: float, before: Repeats) -> str:
 
 
 def _loss(
-    name: str, volume: Volume, counts: Array, axis: Axis, span: range, long: bool
+    name: str,
+    volume: Volume,
+    counts: Array,
+    axis: Axis,
+    span: range,
+    long: bool,
+    factors: Array | float = 1.0,
 ) -> Finding | None:
+    """`factors` are what the season multiplies each period's count by."""
+    actual, due = counts, volume.usual * factors * np.ones(len(counts))
+    counts = counts / factors
+
     def finding(status: Status, periods: range) -> Finding:
-        mean = counts[periods.start : periods.stop].mean()
+        mean, usual = (each[periods.start : periods.stop].mean() for each in (actual, due))
         message = (
             f"There are {number(mean)} {name} a period from {axis.label(span[periods[0]])} to "
-            f"{axis.label(span[periods[-1]])}, against {number(volume.usual)} in the reference."
+            f"{axis.label(span[periods[-1]])}, against {number(usual)} in the reference."
         )
         return Finding(None, "coverage", status, message)
 

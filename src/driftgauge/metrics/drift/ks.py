@@ -46,7 +46,9 @@ def statistic(reference: Numbers, current: Numbers) -> float:
         values = small.values[knots]
         # Within a run of ties, the first and the last one show the whole gap.
         before, through = (small.before(knots + past) / small.present for past in (0, 1))
-        left, right = large.around(values)
+        # Values that differ only in their last bits are one value.
+        slack = np.minimum(4 * np.spacing(np.abs(values)), 1e-9 * large.scale)
+        left, right = large.below(values - slack), large.below(values + slack, "right")
         above, under = through - right / large.present, left / large.present - before
         largest = max(largest, above.max(), under.max())
         if step == 1:

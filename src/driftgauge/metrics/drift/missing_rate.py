@@ -5,14 +5,13 @@ import numpy as np
 from driftgauge.core.arrays import Array
 from driftgauge.metrics.metric import (
     SAMPLES,
-    WINDOWS,
     Comparison,
     Figure,
     Null,
     Statistic,
 )
 from driftgauge.metrics.nulls import share_quantile
-from driftgauge.profile.summary import ColumnSummary
+from driftgauge.profile.series import Series
 
 
 class MissingRate(Statistic):
@@ -30,17 +29,22 @@ class MissingRate(Statistic):
         return Figure(now, before, detail=detail if infinite else "")
 
     def null(self, sides: Comparison, figure: Figure, alert: float, risk: Array) -> Null:
-        baseline, window, share = sides.baseline, sides.window, figure.baseline or 0.0
-        sampling = share_quantile(share, baseline.values.rows, window.values.rows, risk)
-        temporal = baseline.temporal
-        if temporal is None or window.tally is None:
+        usual, temporal = figure.baseline or 0.0, sides.baseline.temporal
+        sampling = share_quantile(usual, sides.before.rows, sides.now.rows, risk)
+        if temporal is None or sides.window.tally is None:
             return Null(sampling, SAMPLES)
-        if not temporal.missing.learnt:
-            return Null(sampling, SAMPLES, learnt=False)
-        wander = share + temporal.missing.bound(len(window.tally.rows), risk)[0]
-        return Null(np.maximum(wander, sampling), WINDOWS, large=float(alert + sampling[0] - share))
+        null = self.null_of_mean(temporal.missing, _series(sides), sides.ticks, risk)
+        sampling += (null.expected or 0.0) - usual
+        return null._replace(quantiles=np.maximum(null.quantiles, sampling))
 
-    def rise(self, sides: Comparison, live: ColumnSummary) -> tuple[Array, Array]:
-        assert live.tally is not None
-        rows, usual = live.tally.rows, 1 - sides.before.present / sides.before.rows
-        return rows - live.tally.present - usual * rows, rows
+    def rise(self, sides: Comparison, live: Comparison) -> tuple[Array, Array]:
+        if sides.baseline.temporal:
+            return self.excess(sides.baseline.temporal.missing, _series(live), live.ticks)
+        series, usual = _series(live), 1 - sides.before.present / sides.before.rows
+        return series.total - usual * series.weight, series.weight
+
+
+def _series(sides: Comparison) -> Series:
+    tally = sides.window.tally
+    assert tally is not None
+    return Series(tally.rows, tally.rows - tally.present, 0 * tally.rows)

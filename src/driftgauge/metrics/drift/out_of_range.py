@@ -14,14 +14,9 @@ from driftgauge.metrics.metric import (
 )
 from driftgauge.metrics.nulls import share_quantile
 from driftgauge.profile.bins import NumberBins
-from driftgauge.profile.summary import ColumnSummary
 
-# Nothing that wanders by chance lands this many widths of the range beyond it.
-WILD_RANGES = 10
 # Rows leave the range in the most extreme part of a window, taken as one of this many.
 SWING_PARTS = 4
-# An end is crowded if the percentile at this place is within so many standard deviations of it.
-CROWD, CROWDED = 4, 0.25
 
 
 class NewLevels(Statistic):
@@ -42,10 +37,13 @@ class NewLevels(Statistic):
         rows = sides.before.present, sides.now.present
         return Null(share_quantile(sides.baseline.novelty, *rows, risk), SAMPLES)
 
-    def rise(self, sides: Comparison, live: ColumnSummary) -> tuple[Array, Array]:
-        assert live.tally is not None
+    def rise(self, sides: Comparison, live: Comparison) -> tuple[Array, Array]:
+        assert live.window.tally is not None
         pooled = sides.baseline.counts[-1] / sides.before.present
-        return live.tally.outside - pooled * live.tally.present, live.tally.present
+        return (
+            live.window.tally.outside - pooled * live.window.tally.present,
+            live.window.tally.present,
+        )
 
 
 class OutOfRange(NewLevels):
@@ -53,42 +51,31 @@ class OutOfRange(NewLevels):
 
     def measure(self, sides: Comparison) -> Figure:
         before, now, tally = sides.before, sides.now, sides.window.tally
-        rows = int(tally.outside.sum()) if tally else now.outside(before.low, before.high)
+        bins = sides.baseline.bins
+        assert isinstance(bins, NumberBins)
+        rows = int(tally.outside.sum()) if tally else now.outside(bins.low, bins.high)
         error = None if tally or now.exact else now.rank_error / now.present
         detail = f"The range was {number(before.low)} to {number(before.high)}." if rows else ""
         return Figure(rows / now.present, error_bound=error, detail=detail)
 
     def null(self, sides: Comparison, figure: Figure, alert: float, risk: Array) -> Null:
-        baseline, window, now = sides.baseline, sides.window, sides.now
-        bins, sampling = baseline.bins, super().null(sides, figure, alert, risk).quantiles
+        """A reference never leaves its own range, so it cannot show how often a window does.
+
+        Instead, the rows are excused that an ordinary swing of the centre could have carried out.
+        """
+        null, bins = super().null(sides, figure, alert, risk), sides.baseline.bins
+        temporal, tally, now = sides.baseline.temporal, sides.window.tally, sides.now
+        if temporal is None or tally is None or not figure.value:
+            return null
         assert isinstance(bins, NumberBins)
+        part = max(len(tally.rows) // SWING_PARTS, 1)
+        swings = temporal.signals.reach(part, part * tally.present.mean(), risk)[0]
+        swings[1] += abs(temporal.signals.over(tally.present, sides.ticks).drift[0])
+        margins = map(bins.expand, swings)
+        beyond = np.array([now.outside(bins.low - each, bins.high + each) for each in margins])
+        excused = np.maximum(figure.value - beyond / now.present, 0)
+        return Null(np.maximum(null.quantiles, self.steps(sides.options)) + excused, WINDOWS)
 
-        def beyond(margin: float) -> float:
-            return now.outside(bins.low - margin, bins.high + margin) / now.present
-
-        if beyond(WILD_RANGES * (bins.high - bins.low)) >= alert and baseline.values.present >= 100:
-            return Null(np.minimum(sampling, alert), SAMPLES)
-        temporal = baseline.temporal
-        if temporal is None or window.tally is None:
-            return Null(sampling, SAMPLES)
-        if not temporal.signals.noise.learnt:
-            return Null(sampling, SAMPLES, learnt=False)
-        # The reference never leaves its own range, so its history cannot show how often a window
-        # does. Instead, ask how many of its rows an ordinary swing of the centre would carry out.
-        periods = max(len(window.tally.rows) // SWING_PARTS, 1)
-        swings = [bins.expand(swing) for swing in temporal.signals.noise.bound(periods, risk)[0]]
-        if beyond(bins.expand(temporal.signals.noise.bound(1, risk)[:, 1].sum())) >= max(
-            alert, sampling[1]
-        ):
-            return Null(sampling, SAMPLES)  # further out than any one period swings
-        inner = baseline.percentiles
-        depths = np.array([inner - bins.low, bins.high - inner])
-        if temporal.signals.noise.rolling_variance[0, 0] < temporal.signals.row_variance[0] / 2:
-            # Periods mostly share one range, so an end that rows crowd against is a hard limit.
-            depths[depths[[0, 1], [CROWD, -CROWD - 1]] < CROWDED * bins.scale] = 0
-        carried = [((depths > 0) & (depths < swing)).sum(axis=1).max() / 100 for swing in swings]
-        return Null(sampling + carried, WINDOWS)
-
-    def rise(self, sides: Comparison, live: ColumnSummary) -> tuple[Array, Array]:
-        assert live.tally is not None
-        return live.tally.outside, live.tally.present
+    def rise(self, sides: Comparison, live: Comparison) -> tuple[Array, Array]:
+        assert live.window.tally is not None
+        return live.window.tally.outside, live.window.tally.present

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from driftgauge.core.arrays import Array
-from driftgauge.metrics.binned import EMPTY_BIN_ROWS, pearson, shares
+from driftgauge.metrics.binned import pearson, shares
 from driftgauge.metrics.metric import (
     SAMPLES,
     WINDOWS,
@@ -20,8 +20,6 @@ from driftgauge.profile.summary import ColumnSummary
 
 # A feature's WATCH bound when its KS or chi-square test rejects.
 TESTED_BOUND = 0.02
-# "More than the sampling noise" is at this risk.
-SAMPLING_RISK = 0.05
 
 
 def psi_terms(reference: Array, current: Array, epsilon: float | None = None) -> Array:
@@ -39,8 +37,7 @@ class Psi(Statistic):
     option_help = "A column's PSI"
 
     def measure(self, sides: Comparison) -> Figure:
-        terms = psi_terms(sides.baseline.counts, sides.window.counts, sides.options.epsilon)
-        return Figure(float(terms.sum()))
+        return Figure(self._value(sides, sides.window.counts))
 
     def bounds_for(self, sides: Comparison, baseline: float) -> Bounds:
         options, usual = sides.options, self.convention(baseline, sides.options)
@@ -57,29 +54,60 @@ class Psi(Statistic):
         return usual
 
     def null(self, sides: Comparison, figure: Figure, alert: float, risk: Array) -> Null:
-        """The PSI that chance reaches.
+        """PSI is close to a sum of squared differences of shares, whose law is known.
 
-        PSI is close to a sum of squared differences of shares, whose law is known, except that thin
-        and empty bins inflate it. So bounds are found for that sum, then inflated as this PSI is.
+        Thin and empty bins inflate it, so bounds are found for that sum, then inflated as it is.
         """
         baseline, window, psi = sides.baseline, sides.window, figure.value or 0.0
         before, now = _without_selection_bias(baseline, window), window.counts
         n, m = baseline.values.present, window.values.present
         unit = 1 / n + 1 / m
-        sampling = chi_square_quantile(before, now, np.append(risk, SAMPLING_RISK)) * unit
+        sampling = chi_square_quantile(before, now, risk) * unit
         sampling *= _inflation(psi, pearson(before, now)[0] * unit)
         temporal = baseline.temporal
         if temporal is None or window.tally is None:
-            return Null(sampling[:2], SAMPLES)
+            return Null(sampling, SAMPLES)
         if not temporal.shares.learnt:
-            return Null(sampling[:2], SAMPLES, learnt=False)
-        squares = float(
-            ((now / m - before / n) ** 2 / np.maximum(before, EMPTY_BIN_ROWS)).sum() * n
-        )
+            return Null(sampling, SAMPLES, learnt=False)
+        expected = before / n if sides.expected_shares is None else sides.expected_shares
         periods = int(np.count_nonzero(window.tally.present))
-        wander = _squares_reach(temporal, periods, m, risk) * _inflation(psi, squares)
-        reach = np.maximum(wander, sampling[:2])
-        return Null(reach, WINDOWS, large=float(max(sampling[0], alert + sampling[2])))
+        wander = _squares_reach(temporal, periods, m, risk)
+        wander *= _inflation(psi, _squares(now, expected, before))
+        return Null(np.maximum(wander, sampling), WINDOWS, limit=self._limit(sides))
+
+    def _limit(self, sides: Comparison) -> float:
+        """Its value were all the rows in the rarest bin that has any."""
+        before = sides.baseline.counts
+        now = np.zeros(len(before))
+        now[np.where(before > 0, before, np.inf).argmin()] = sides.now.present
+        return self._value(sides, now)
+
+    def _value(self, sides: Comparison, counts: Array) -> float:
+        return float(psi_terms(sides.baseline.counts, counts, sides.options.epsilon).sum())
+
+
+class SeasonalPsi(Psi):
+    """Against the shares e expected for this time: sum((q - e)^2 / p), PSI's second-order form.
+
+    Dividing by the reference's own shares p keeps a bin that is thin in this season from ruling.
+    """
+
+    name, label, conventional, budget = "seasonal_psi", "seasonal PSI", False, Psi.budget
+    option = "psi"
+
+    def applies(self, sides: Comparison) -> bool:
+        return sides.expected_shares is not None
+
+    def bounds_for(self, sides: Comparison, baseline: float) -> Bounds:
+        return self.convention(baseline, sides.options)
+
+    def _value(self, sides: Comparison, counts: Array) -> float:
+        assert sides.expected_shares is not None
+        return _squares(counts, sides.expected_shares, sides.baseline.counts)
+
+
+def _squares(counts: Array, expected: Array, reference: Array) -> float:
+    return float(((counts / counts.sum() - expected) ** 2 / shares(reference)).sum())
 
 
 def _without_selection_bias(baseline: ColumnBaseline, window: ColumnSummary) -> Array:
@@ -102,4 +130,5 @@ def _squares_reach(temporal: TemporalProfile, periods: int, rows: int, risk: Arr
     # Each component acts as a normal one that is as wide as its t is, this far out.
     wide = variance[:, None] * (multiple / ndtri(risk / 2)) ** 2
     mean = wide.sum(axis=0) + variance[0] * temporal.minor_components
-    return skewed_quantile(mean, 2 * (wide**2).sum(axis=0), 8 * (wide**3).sum(axis=0), risk)
+    modelled = skewed_quantile(mean, 2 * (wide**2).sum(axis=0), 8 * (wide**3).sum(axis=0), risk)
+    return np.minimum(modelled, (temporal.shares.ceiling(periods) ** 2).sum(axis=0))

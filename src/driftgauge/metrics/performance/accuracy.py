@@ -1,5 +1,7 @@
 """The share of rows whose class was predicted."""
 
+import numpy as np
+
 from driftgauge.core.arrays import Array
 from driftgauge.metrics.metric import (
     PerformanceMetric,
@@ -9,8 +11,12 @@ from driftgauge.profile.scoring import Pairs
 
 class Accuracy(PerformanceMetric):
     name, label, tasks = "accuracy", "accuracy", ("binary", "multiclass")
-    higher_is_better, bounds, huge_decays = True, (0.01, 0.02), 1.5
+    higher_is_better, bounds = True, (0.01, 0.02)
 
     def terms(self, pairs: Pairs) -> Array:
         predicted = pairs.score >= pairs.threshold if pairs.task == "binary" else pairs.score
         return predicted == pairs.outcome
+
+    def chance_terms(self, pairs: Pairs) -> Array:
+        """Those of always naming the commonest class."""
+        return pairs.outcome == np.bincount(pairs.outcome.astype(int), minlength=1).argmax()

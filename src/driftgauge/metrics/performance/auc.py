@@ -13,7 +13,10 @@ from driftgauge.profile.series import Series
 
 class Auc(PerformanceMetric):
     name, label, tasks, needs = "auc", "AUC", ("binary",), "rows of both classes"
-    higher_is_better, bounds, huge_decays = True, (0.01, 0.02), 1.5
+    higher_is_better, bounds = True, (0.01, 0.02)
+
+    def chance_terms(self, pairs: Pairs) -> float:
+        return 0.5
 
     def summarise(self, pairs: Pairs) -> Series:
         if pairs.outcome.all() or not pairs.outcome.any():

@@ -15,6 +15,11 @@ class Ic(PerformanceMetric):
 
     name, label, tasks = "ic", "IC", ("ranking",)
     higher_is_better, bounds, large_decay = True, (0.005, 0.01), 0.05
+    lowest = -1.0
+    severe_decay = 0.5  # a window's IC is too noisy for any usual one
+
+    def chance_terms(self, pairs: Pairs) -> float:
+        return 0.0
 
     def summarise(self, pairs: Pairs) -> Series:
         """A period counts where both sides vary. With no relation, its variance is 1 / (n - 1)."""

@@ -1,5 +1,7 @@
 """The losses that are a mean over rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from driftgauge.core.arrays import Array
@@ -16,6 +18,10 @@ class Mse(Loss):
 
     def terms(self, pairs: Pairs) -> Array:
         return pairs.error**2
+
+    def chance_terms(self, pairs: Pairs) -> Array:
+        """Those of always forecasting the mean."""
+        return self.terms(replace(pairs, score=pairs.outcome.sum() / max(len(pairs.outcome), 1)))
 
 
 class Mae(Loss):

@@ -1,0 +1,71 @@
+"""A new spike at one value, as a default, an imputed mean or a cap leaves."""
+
+import numpy as np
+
+from driftgauge.core.arrays import Array
+from driftgauge.core.wording import cell_number
+from driftgauge.metrics.metric import Comparison, Figure, Null, Statistic
+from driftgauge.metrics.nulls import share_quantile
+from driftgauge.profile.column_baseline import STATIC_SHARE
+
+# A value is no spike until it holds this many times the share that the column would give it.
+GROWTH = 2.0
+# Its neighbours lie within this many standard deviations.
+NEIGHBOURHOOD = 0.25
+
+
+class Spike(Statistic):
+    """The share of the value that has gained most on what the column would give it."""
+
+    name, label, phrase, kinds = "spike", "spike", "A share at one value of", ("numbers",)
+    roles, conventional = ("feature", "score"), False
+    bounds, budget, is_share = (0.05, 0.10), 0.02, True
+    option_help = "Rise in the share at one value"
+
+    def applies(self, sides: Comparison) -> bool:
+        """Among a few codes, or the attributes of entities, every value is a spike."""
+        temporal, tally = sides.baseline.temporal, sides.window.tally
+        static = (
+            temporal and tally and tally.followed.any() and temporal.repeat_share >= STATIC_SHARE
+        )
+        return not (static or sides.baseline.is_coded)
+
+    def measure(self, sides: Comparison) -> Figure:
+        value, share, before, _ = _strongest(sides)
+        detail = f"That value is {cell_number(value)}." if share >= self.bounds[0] else ""
+        return Figure(share, before, detail=detail)
+
+    def null(self, sides: Comparison, figure: Figure, alert: float, risk: Array) -> Null:
+        ordinary = _strongest(sides)[3]
+        sampling = share_quantile(ordinary, sides.before.present, sides.now.present, risk)
+        grown = GROWTH * ordinary + self.steps(sides.options)
+        return Null(np.maximum(grown, sampling), "the ties that this column has")
+
+
+def _strongest(sides: Comparison) -> tuple[float, float, float, float]:
+    """A value, its share now and in the baseline, and the share that would be ordinary for it."""
+    now, percentiles = sides.now, sides.baseline.percentiles
+    values, spans = np.unique(now.percentiles, return_counts=True)
+    values = values[spans > 1] if spans.max() > 1 else values[:1]
+    held = now.held(values) / now.present
+    gaps = np.abs(percentiles - values[:, None])
+    radius = NEIGHBOURHOOD * (percentiles.std() or 1)
+    before = (gaps <= now.rounding(values)[:, None]).mean(axis=1)
+
+    # When a distribution moves, a value grows with its neighbours.
+    near_before = (gaps <= radius).mean(axis=1) - before
+    near_now = (now.below(values + radius) - now.below(values - radius)) / now.present - held
+    growth = np.maximum(near_now / np.maximum(near_before, 1 / len(percentiles)), 1)
+    ordinary = np.maximum(before * growth, _usual_ties(sides))
+    pick = int((held - GROWTH * ordinary).argmax())
+    return float(values[pick]), float(held[pick]), float(before[pick]), float(ordinary[pick])
+
+
+def _usual_ties(sides: Comparison) -> float:
+    """What any value may hold: as the second commonest does, or by lasting some periods."""
+    spans = np.sort(np.unique(sides.baseline.percentiles, return_counts=True)[1])
+    share = (spans[-2] - 1) / spans.sum()
+    temporal, tally = sides.baseline.temporal, sides.window.tally
+    if temporal and tally and temporal.ever_uniform:
+        return max(share, (temporal.longest_constant + 1) / len(tally.rows))
+    return share

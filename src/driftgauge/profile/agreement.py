@@ -1,0 +1,130 @@
+"""How each number follows from the other features and the calendar: a regression for each."""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from driftgauge.core.arrays import Array, coarse
+from driftgauge.profile.encoding import SampledRows, Term
+from driftgauge.profile.expectation import Expectation, Stretch, without_season
+from driftgauge.profile.least_squares import LeastSquares
+from driftgauge.profile.season import FOLDS, calendar_terms
+
+# A column has a relation to break if this share of its variance is predicted, held out.
+PREDICTED = 0.25
+PARTNERS = 24
+# An error counts as at most so many usual ones, so that a few wild rows cannot carry a window.
+LARGEST_ERROR = 10.0
+# The usual error is at least this many standard deviations, so that rounding breaks no identity.
+SMALLEST_ERROR = 0.03
+
+
+class Residuals(NamedTuple):
+    """Rows x predicted columns. A missing value has an ordinary error, and no departure."""
+
+    signed: Array  # in usual errors
+    sizes: Array
+    # From what the calendar alone gives: of the column, and of its prediction.
+    departure: Array
+    predicted_departure: Array
+
+
+class Agreement(Struct, frozen=True):
+    """The predictable columns, by their terms, with coefficients on the terms and the calendar."""
+
+    targets: list[int]
+    coefficients: Array
+    calendar_only: Array
+    usual_error: Array
+    # How far the other columns follow each one's departures from the calendar: a slope.
+    following: Array
+    errors: Expectation
+
+    def residuals(self, matrix: Array, calendar: Array) -> Residuals:
+        predicted = np.hstack([np.nan_to_num(matrix), calendar]) @ self.coefficients
+        seasonal = calendar @ self.calendar_only
+        return _residuals(matrix[:, self.targets], predicted, seasonal, self.usual_error)
+
+
+def learn_agreement(
+    terms: list[Term], matrix: Array, rows: SampledRows, cycles: list[str], timed: bool
+) -> Agreement | None:
+    """Errors are held out in runs of rows, so slow columns that only coincide do not count."""
+    calendar, design = calendar_matrix(rows, cycles), np.nan_to_num(matrix)
+    fold = np.arange(len(matrix)) * FOLDS // len(matrix)
+    solver = LeastSquares(np.hstack([design, calendar]), fold)
+    on_calendar = len(terms) + np.arange(calendar.shape[1])
+    correlation = np.abs(_correlation(solver.products[: len(terms), : len(terms)]))
+    # Yearly terms come last. They would fit any slow column, so it must show the cycle.
+    without_year = on_calendar[: calendar_matrix(rows, [c for c in cycles if c != "1y"]).shape[1]]
+
+    targets, fits, seasonal_fits = [], [], []
+    for place in (place for place, term in enumerate(terms) if term.level is None):
+        correlation[place, place] = -1
+        partners = np.argsort(-correlation[place])[: min(PARTNERS, len(terms) - 1)]
+        if calendar.shape[1] == 1 and (correlation[place, partners] ** 2).sum() < PREDICTED / 2:
+            continue
+        yearly = "1y" in cycles and _has_yearly_cycle(design[:, place], rows)
+        own = on_calendar if yearly else without_year
+        fit = solver.fit([place], np.append(partners, own))
+        if fit[0, :, 0] @ solver.products[place] >= PREDICTED * solver.products[place, place]:
+            targets.append(place)
+            fits.append(fit)
+            seasonal_fits.append(solver.fit([place], own)[0, on_calendar])
+    if not targets:
+        return None
+
+    values, predicted = matrix[:, targets], solver.held_out(np.concatenate(fits, axis=2))
+    errors = np.nan_to_num(values - predicted)
+    kept = (errors**2).sum(axis=0) <= (1 - PREDICTED) * np.nansum(values**2, axis=0)
+    if not kept.any():
+        return None
+    usual = np.maximum(np.nanmean(np.abs(values - predicted), axis=0), SMALLEST_ERROR)[kept]
+    calendar_only = np.hstack(seasonal_fits)[:, kept]
+    found = _residuals(values[:, kept], predicted[:, kept], calendar @ calendar_only, usual)
+    sizes = by_period(found.sizes, rows.period)
+    return Agreement(
+        targets=np.array(targets)[kept].tolist(),
+        coefficients=coarse(np.hstack([fit[0] for fit in fits])[:, kept]),
+        calendar_only=coarse(calendar_only),
+        usual_error=usual,
+        following=following(found),
+        errors=Expectation.learn([sizes], found.sizes.var(axis=0), ["none"] if timed else None),
+    )
+
+
+def calendar_matrix(rows: SampledRows, cycles: list[str]) -> Array:
+    return calendar_terms(np.zeros(len(rows.period)) if rows.ticks is None else rows.ticks, cycles)
+
+
+def following(found: Residuals) -> Array:
+    """The slope, through zero, of each prediction's departure on its column's."""
+    products = (found.departure * found.predicted_departure).sum(axis=0)
+    return products / ((found.departure**2).sum(axis=0) + 1e-9)
+
+
+def by_period(values: Array, period: Array, periods: int = 0) -> Stretch:
+    """Rows x series, as totals for each period."""
+    totals = np.array([np.bincount(period, each, periods) for each in values.T])
+    return Stretch(totals, np.bincount(period, minlength=periods), None)
+
+
+def _residuals(values: Array, predicted: Array, seasonal: Array, usual_error: Array) -> Residuals:
+    signed = np.clip((values - predicted) / usual_error, -LARGEST_ERROR, LARGEST_ERROR)
+    sizes = np.nan_to_num(np.abs(signed), nan=1.0)
+    departure = np.nan_to_num(values - seasonal)
+    return Residuals(np.nan_to_num(signed), sizes, departure, predicted - seasonal)
+
+
+def _correlation(products: Array) -> Array:
+    sizes = np.sqrt(products.diagonal()) + 1e-12
+    return products / np.outer(sizes, sizes)
+
+
+def _has_yearly_cycle(values: Array, rows: SampledRows) -> bool:
+    assert rows.ticks is not None
+    sums = by_period(np.column_stack([values, rows.ticks]), rows.period).filled()
+    stretch = Stretch(sums.totals[:1], sums.weights, sums.totals[1] / sums.weights)
+    season = without_season([stretch], ["auto"])[0]
+    return season is not None and "1y" in season.cycles

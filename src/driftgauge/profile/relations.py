@@ -1,0 +1,176 @@
+"""What the reference shows of its columns together: coefficients, learnt from a sample of rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from driftgauge.core.arrays import Array
+from driftgauge.core.wording import quoted
+from driftgauge.io.cells import LARGEST, Column, LevelCells, NumberCells
+from driftgauge.profile.agreement import Agreement, calendar_matrix, learn_agreement
+from driftgauge.profile.correlations import BLOCKS, Correlations
+from driftgauge.profile.encoding import SampledRows, Term, encode, learn_terms
+from driftgauge.profile.ranks import midranks
+from driftgauge.profile.season import DAY, possible_cycles
+from driftgauge.profile.surrogate import Scored, Surrogate, learn_surrogate
+from driftgauge.table.layout import Layout
+from driftgauge.table.memory import Block
+from driftgauge.table.sampling import fingerprint, sample_block
+
+# A reference is sampled down to about this many cells, within these numbers of rows.
+CELLS, FEWEST_ROWS, MOST_ROWS = 200_000, 2_000, 10_000
+# The joint check pairs about this many shapes, and at most so many of one feature.
+SHAPES, SHAPES_EACH = 600, 6
+# With more values, a number's distance from its middle does not just follow their shares.
+FEW_VALUES = 10
+# A table has enough entities to be dealt into blocks if each block gets this many.
+ENTITIES_PER_BLOCK = 2
+
+
+class Shape(Struct, frozen=True, array_like=True):
+    """What the joint check pairs: a term's rank, or the square of its distance from the middle."""
+
+    term: int
+    squared: bool
+
+
+class Relations(Struct, frozen=True):
+    """How the features go together, and how the score follows from them."""
+
+    terms: list[Term]
+    cycles: list[str]
+    periods: int | None  # None without a time column
+    shapes: list[Shape]
+    correlations: Correlations
+    agreement: Agreement | None
+    surrogate: Surrogate | None
+
+    def label(self, shape: Shape) -> str:
+        term = self.terms[shape.term]
+        if term.level is not None:
+            return f"{term.column!r} = {quoted([term.level])}"
+        return f"{'the extremeness of ' * shape.squared}{term.column!r}"
+
+
+def sample_size(columns: Sequence[Column]) -> int:
+    return int(np.clip(CELLS // max(len(columns), 1), FEWEST_ROWS, MOST_ROWS))
+
+
+def sampled(block: Block, columns: Sequence[Column], size: int) -> Array:
+    """The places of a bounded sample of a block's rows, in time order."""
+    return (
+        np.arange(len(block))
+        if len(block) <= size
+        else np.sort(sample_block(block, columns, size)[0])
+    )
+
+
+def learn_relations(block: Block, layout: Layout, like: Relations | None = None) -> Relations:
+    """Learn from a block, on its own terms or on those of `like`."""
+    features = sorted(layout.features, key=lambda column: column.name)
+    score, outcome = layout.with_role("score"), layout.with_role("outcome")
+    places = sampled(block, features or layout.columns, sample_size(features))
+    rows = SampledRows.of(block, places, layout.columns)
+    blocks = _blocks(block, places, rows)
+    if not block.timed:
+        # Runs of rows are held out together, so their order must owe nothing to the file's.
+        order = np.lexsort(
+            (fingerprint(rows.cells[c.name] for c in features or layout.columns), blocks)
+        )
+        rows, blocks = SampledRows.of(block, places[order], layout.columns), blocks[order]
+    terms = like.terms if like else learn_terms({c.name: rows.cells[c.name] for c in features})
+    matrix, cycles = encode(terms, rows.cells, len(places)), like.cycles if like else _cycles(rows)
+    shapes = _shapes(terms, matrix, int(np.clip(SHAPES // max(len(features), 1), 1, SHAPES_EACH)))
+    size = len(block.counts) if block.timed else len(places)
+
+    surrogate = None
+    if score and len(own := learn_terms({score.name: rows.cells[score.name]})) == 1:
+        values = encode(own, rows.cells, len(places))[:, 0]
+        has = ~np.isnan(values) if score.numeric else rows.cells[score.name][0] >= 0
+        known = _outcome(rows, layout) if outcome and score.numeric else None
+        error = _error(rows, layout, known) / own[0].scale if known is not None else 1.0
+        calendar = calendar_matrix(rows, cycles)
+        scored = Scored(
+            matrix[has],
+            calendar[has],
+            values[has],
+            None if known is None else known[has],
+            error,
+            blocks[has],
+            size,
+        )
+        surrogate = learn_surrogate(terms, own[0], scored)
+    return Relations(
+        terms=terms,
+        cycles=cycles,
+        periods=len(block.counts) if block.timed else None,
+        shapes=shapes,
+        correlations=Correlations.learn(shape_table(terms, shapes, matrix), blocks, size),
+        agreement=learn_agreement(terms, matrix, rows, cycles, block.timed),
+        surrogate=surrogate,
+    )
+
+
+def shape_table(terms: Sequence[Term], shapes: Sequence[Shape], matrix: Array) -> Array:
+    """Shapes x rows. Each side is ranked by itself, so a shift in one feature changes nothing."""
+    table = np.empty((len(shapes), len(matrix)), np.float32)
+    for place, shape in enumerate(shapes):
+        if shape.squared:
+            table[place] = table[place - 1] ** 2
+        elif terms[shape.term].level is None:
+            table[place] = midranks(matrix[:, shape.term]) - 0.5
+        else:
+            table[place] = matrix[:, shape.term]
+    return table
+
+
+def _shapes(terms: Sequence[Term], matrix: Array, most: int) -> list[Shape]:
+    by_feature: dict[str, list[Shape]] = {}
+    for place, term in enumerate(terms):
+        own = by_feature.setdefault(term.column, [])
+        own.append(Shape(place, False))
+        if term.level is None and most > 1 and len(np.unique(matrix[:, place])) > FEW_VALUES:
+            own.append(Shape(place, True))
+    return [shape for own in by_feature.values() for shape in own[:most]]
+
+
+def _blocks(block: Block, places: Array, rows: SampledRows) -> Array:
+    """Runs of periods; without time, groups of entities, or of rows with their copies."""
+    if block.timed:
+        return rows.period * BLOCKS // max(len(block.counts), 1)
+    keys, entity = list(rows.cells.values()), block.options.entity
+    if entity and entity in block:
+        entities = SampledRows.of(block, places, [Column(entity, "feature", "code")]).cells[entity]
+        if isinstance(entities, LevelCells) and len(entities.levels) >= ENTITIES_PER_BLOCK * BLOCKS:
+            keys = [entities]
+    return (fingerprint(keys) % np.uint64(BLOCKS)).astype(int)
+
+
+def _cycles(rows: SampledRows) -> list[str]:
+    """The cycles that the rows' own stamps could show. The model may read the hour of each."""
+    if rows.ticks is None:
+        return []
+    ticks = np.unique(rows.ticks)
+    cycles = possible_cycles(np.unique(ticks // DAY) * DAY, ["auto"])
+    return (
+        ["1d", *cycles] if len(np.unique(ticks % DAY)) > 2 and np.ptp(ticks) > 2 * DAY else cycles
+    )
+
+
+def _outcome(rows: SampledRows, layout: Layout) -> Array | None:
+    if layout.model is None:
+        return None
+    cells, positive = rows.cells[layout.model.outcome.name], layout.model.positive
+    if isinstance(cells, NumberCells):
+        return np.where(np.abs(cells.values) < LARGEST**0.5, cells.values, np.nan)
+    return np.array([*(float(level == positive) for level in cells.levels), np.nan])[cells.codes]
+
+
+def _error(rows: SampledRows, layout: Layout, outcome: Array) -> float:
+    """A regression's root mean squared error, in the score's units. Infinite for other tasks."""
+    assert layout.model is not None
+    errors = rows.cells[layout.model.score.name][0] - outcome
+    errors = errors[np.abs(errors) < LARGEST**0.5]
+    regression = layout.model.task == "regression" and len(errors)
+    return float(np.sqrt((errors**2).mean())) if regression else np.inf
