@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from driftgauge.core.errors import InputError
 
@@ -11,6 +12,13 @@ _UNITS |= {"M": "mo", "mo": "mo", "q": "q", "y": "y"}
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "mo": 2629746}
 _SECONDS |= {"q": 3 * _SECONDS["mo"], "y": 12 * _SECONDS["mo"]}
 _LONGEST_SECONDS = 200 * _SECONDS["y"]
+
+
+class Span(NamedTuple):
+    """From `start` up to, but not including, `end`."""
+
+    start: datetime
+    end: datetime
 
 
 def parse_duration(text: str, option: str) -> tuple[int, str]:
@@ -38,11 +46,11 @@ def parse_number_span(text: str) -> tuple[int, int]:
     return int(start), int(end) + 1
 
 
-def parse_time_span(text: str) -> tuple[datetime, datetime]:
-    """A span of time: the first instant in it, and the first one past it."""
+def parse_time_span(text: str) -> Span:
+    """From the start of one date to the end of another."""
     start, end = _ends(text)
     try:
-        return _extent(start)[0], _extent(end)[1]
+        return Span(extent(start).start, extent(end).end)
     except (ValueError, OverflowError):
         raise InputError(
             f"--reference: cannot read {text!r}. Write ISO dates, like 2015-01-01..2015-12-31."
@@ -56,15 +64,15 @@ def _ends(text: str) -> tuple[str, str]:
     return start.strip(), end.strip()
 
 
-def _extent(text: str) -> tuple[datetime, datetime]:
+def extent(text: str) -> Span:
     """A year, month or day stands for all of itself."""
     if re.fullmatch(r"[0-9]{4}", text):
-        return datetime(int(text), 1, 1), datetime(int(text) + 1, 1, 1)
+        return Span(datetime(int(text), 1, 1), datetime(int(text) + 1, 1, 1))
     if month := re.fullmatch(r"([0-9]{4})-?([0-9]{2})", text):
         first = datetime(int(month[1]), int(month[2]), 1)
-        return first, (first + timedelta(days=31)).replace(day=1)
+        return Span(first, (first + timedelta(days=31)).replace(day=1))
     first = datetime.fromisoformat(text)
     if first.tzinfo:
         first = first.astimezone(UTC).replace(tzinfo=None)
     whole_day = len(text) <= len("2015-12-31")
-    return first, first + (timedelta(days=1) if whole_day else timedelta(microseconds=1))
+    return Span(first, first + (timedelta(days=1) if whole_day else timedelta.resolution))

@@ -2,17 +2,16 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
-from driftgauge.contrib.ml4t.parquet import Span
 from driftgauge.contrib.ml4t.paths import SETUP, required
 from driftgauge.core import limits
 from driftgauge.core.errors import InputError, UnreadableError
-from driftgauge.core.spans import parse_duration
+from driftgauge.core.spans import Span, extent, parse_duration
 
 _MONTHS = re.compile(r"P?([1-9]\d{0,3})([YQM])[ES]?")
 _MONTHS_IN = {"Y": 12, "Q": 3, "M": 1}
@@ -85,8 +84,8 @@ class Setup(NamedTuple):
 def read_setup(folder: Path) -> Setup:
     document = _parse(required(folder / SETUP))
     evaluation = document.evaluation
-    start = _moment(evaluation.holdout_start, "holdout_start").start
-    end = _moment(evaluation.holdout_end, "holdout_end").end
+    start = _extent(evaluation.holdout_start, "holdout_start").start
+    end = _extent(evaluation.holdout_end, "holdout_end").end
     if end <= start:
         raise InputError(f"{SETUP}: holdout_end is before holdout_start. Correct one of them.")
     size = _MONTHS.fullmatch(evaluation.val_size.strip().upper())
@@ -114,14 +113,8 @@ def _parse(path: Path) -> _Document:
         raise InputError(f"{path}: {error}. Add or correct that key.") from None
 
 
-def _moment(value: object, key: str) -> Span:
-    """What a stamp in the file covers: a date its whole day, and a datetime one instant."""
-    text = str(value).strip() if isinstance(value, str | date) else ""
+def _extent(value: object, key: str) -> Span:
     try:
-        start = datetime.fromisoformat(text)
-        if start.tzinfo:
-            start = start.astimezone(UTC).replace(tzinfo=None)
-        whole_day = len(text) <= len("2016-01-31")
-        return Span(start, start + (timedelta(days=1) if whole_day else timedelta.resolution))
+        return extent(str(value).strip() if isinstance(value, str | date) else "")
     except (ValueError, OverflowError):
         raise InputError(f"{SETUP}: write {key} as a date, like 2016-01-31.") from None

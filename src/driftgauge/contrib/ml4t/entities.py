@@ -14,7 +14,28 @@ FRONT_MONTH = "0"
 IDENTIFIERS = (*ENTITIES, POSITION, "instrument_id", "date")
 
 
-def name_entities(financial: Table, others: Sequence[Table]) -> str:
+def key_columns(
+    financial: Table, fitted: Sequence[Table], predictions: Table, labels: Table, label: str
+) -> list[str]:
+    """The columns that name an entity, once the files are made to agree on them."""
+    entity = _name_entities(financial, [predictions, *fitted])
+    if not {"product", POSITION} <= set(financial.schema):
+        return [entity]
+    # Futures are cut to the positions on which the model was evaluated.
+    position = pl.col(POSITION).cast(pl.String)
+    found: list[str] = []
+    if POSITION in labels.schema:
+        labelled = labels.scan.drop_nulls(labels.column(label))
+        found = labels.collect(labelled.select(position.unique()))[POSITION].to_list()
+    elif POSITION in predictions.schema:
+        found = predictions.collect(predictions.scan.select(position.unique()))[POSITION].to_list()
+    for table in (predictions, financial, *fitted):
+        if POSITION in table.schema:
+            table.scan = table.scan.filter(position.is_in(found or [FRONT_MONTH]))
+    return [entity, POSITION] if len(found) > 1 else [entity]
+
+
+def _name_entities(financial: Table, others: Sequence[Table]) -> str:
     """Give every file the features' name for the entity, and return that name."""
     names = [name for name in ENTITIES if name in financial.schema]
     if not names:
@@ -26,21 +47,3 @@ def name_entities(financial: Table, others: Sequence[Table]) -> str:
         if set(ENTITIES) & set(table.schema):
             table.scan = table.scan.rename({table.column(entity, *ENTITIES): entity})
     return entity
-
-
-def keep_labelled_positions(
-    labels: Table, label: str, predictions: Table, features: Sequence[Table]
-) -> int:
-    """Cut futures to the positions on which the model was evaluated, and count those."""
-    position = pl.col(POSITION).cast(pl.String)
-    found: list[str] = []
-    if POSITION in labels.schema:
-        labelled = labels.scan.drop_nulls(labels.column(label))
-        found = labels.collect(labelled.select(position.unique()))[POSITION].to_list()
-    elif POSITION in predictions.schema:
-        found = predictions.collect(predictions.scan.select(position.unique()))[POSITION].to_list()
-    positions = found or [FRONT_MONTH]
-    for table in (predictions, *features):
-        if POSITION in table.schema:
-            table.scan = table.scan.filter(position.is_in(positions))
-    return len(positions)

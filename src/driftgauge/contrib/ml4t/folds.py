@@ -8,15 +8,16 @@ import numpy as np
 import polars as pl
 
 from driftgauge.contrib.ml4t.config import Setup
-from driftgauge.contrib.ml4t.parquet import TIME, Span, Table
+from driftgauge.contrib.ml4t.parquet import TIME, Table, during
 from driftgauge.contrib.ml4t.paths import FINANCIAL, SETUP
 from driftgauge.core.errors import InputError
+from driftgauge.core.spans import Span
 
 FOLD = "fold"
 
 
 def within(timeline: pl.Series, span: Span) -> pl.Series:
-    return timeline.to_frame().filter(span.holds(timeline.dtype == pl.Date))[TIME]
+    return timeline.to_frame().filter(during(span))[TIME]
 
 
 def spell(stamps: pl.Series) -> str:
@@ -75,9 +76,9 @@ def reference_stamps(
     return stamps
 
 
-def own_fold(table: Table, windows: Sequence[Span], daily: bool) -> pl.Expr:
+def own_fold(table: Table, windows: Sequence[Span]) -> pl.Expr:
     """Whether a row is from the fold of its window. Dates pair them: numbers run either way."""
-    covered = table.stamped(daily).group_by(FOLD)
+    covered = table.scan.group_by(FOLD)
     ends = covered.agg(last=pl.col(TIME).max(), first=pl.col(TIME).min())
     folds = table.collect(ends.drop_nulls().sort("last", "first"))
     if folds.height != len(windows):
@@ -91,6 +92,6 @@ def own_fold(table: Table, windows: Sequence[Span], daily: bool) -> pl.Expr:
             "their windows. End each fold with its own window."
         )
     return pl.any_horizontal(
-        (pl.col(FOLD) == fold) & window.holds(daily)
+        (pl.col(FOLD) == fold) & during(window)
         for fold, window in zip(folds[FOLD], windows, strict=True)
     )

@@ -1,34 +1,23 @@
 """A case study's Parquet files, with their stamps spelt one way."""
 
-from datetime import datetime, time
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
 from driftgauge.contrib.ml4t.paths import required
 from driftgauge.core.errors import InputError, UnreadableError
 from driftgauge.core.options import Options
-from driftgauge.io.load import collected, reading
+from driftgauge.core.spans import Span
+from driftgauge.io.failures import reading
+from driftgauge.io.load import collected
 from driftgauge.io.stamps import as_stamps
 
 TIME = "timestamp"
 
 
-class Span(NamedTuple):
-    """From `start` up to, but not including, `end`."""
-
-    start: datetime
-    end: datetime
-
-    def holds(self, daily: bool) -> pl.Expr:
-        """Whether a row is in the span. Bounds of the stamps' own type let a scan skip rows."""
-        if not daily:
-            return pl.col(TIME).is_between(self.start, self.end, closed="left")
-        # A date stands for its midnight.
-        first, last = self.start.date(), (self.end - datetime.resolution).date()
-        starts_at_midnight = self.start.time() == time.min
-        return pl.col(TIME).is_between(first, last, "both" if starts_at_midnight else "right")
+def during(span: Span) -> pl.Expr:
+    """Whether a row is in the span. A date stands for its midnight."""
+    return pl.col(TIME).is_between(span.start, span.end, closed="left")
 
 
 class Table:
@@ -37,7 +26,7 @@ class Table:
     def __init__(self, folder: Path, name: Path) -> None:
         self.path = required(folder / name)
         self.name = name.as_posix()
-        with reading(str(self.path)):
+        with reading(self.path):
             self.scan = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
             self.scan.collect_schema()
         self.scan = self.scan.rename({self.column(TIME, "date"): TIME})
@@ -55,13 +44,11 @@ class Table:
                 return name
         raise InputError(f"{self.path} has no column {' or '.join(map(repr, names))}. Add it.")
 
-    def stamped(self, daily: bool) -> pl.LazyFrame:
-        """The rows, where a daily stamp is the date in its own zone and any other is in UTC."""
-        kind = pl.Date() if daily else pl.Datetime("us")
-        if self.schema[TIME] == kind:
-            return self.scan
-        stamp = pl.col(TIME).dt.date() if daily else pl.col(TIME).cast(kind)
-        return self.scan.with_columns(stamp)
+    def align(self, timeline: pl.Series) -> None:
+        """Take the timeline's type: a date in the stamp's own zone, or an instant in UTC."""
+        if self.schema[TIME] != timeline.dtype:
+            stamp = pl.col(TIME).dt.date() if timeline.dtype == pl.Date else pl.col(TIME)
+            self.scan = self.scan.with_columns(stamp.cast(timeline.dtype))
 
     def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
         return collected(query, str(self.path))

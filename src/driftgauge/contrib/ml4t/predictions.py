@@ -1,24 +1,16 @@
 """The holdout's scores and outcomes, checked against the label file."""
 
-from typing import NamedTuple
-
 import polars as pl
 
 from driftgauge.contrib.ml4t.folds import spell
-from driftgauge.contrib.ml4t.parquet import TIME, Span, Table
+from driftgauge.contrib.ml4t.parquet import TIME, Table, during
 from driftgauge.core.errors import InputError
 from driftgauge.core.result import Finding
+from driftgauge.core.spans import Span
 
 SCORES = ("y_score", "prediction")
 OUTCOMES = ("y_true", "actual")
 RETURN_OF_A_CLASS = "eval_actual"
-
-
-class Coverage(NamedTuple):
-    """The stamps of the holdout that should have predictions, and any fault in them."""
-
-    stamps: pl.Series
-    findings: list[Finding]
 
 
 def score_and_outcome(table: Table) -> tuple[str, str]:
@@ -32,11 +24,11 @@ def score_and_outcome(table: Table) -> tuple[str, str]:
 
 
 def check_coverage(
-    predicted: pl.Series, labels: Table, label: str, holdout: Span, daily: bool
-) -> Coverage:
-    """Hold the stamps that have predictions against those that have labels."""
+    predicted: pl.Series, labels: Table, label: str, holdout: Span
+) -> tuple[pl.Series, list[Finding]]:
+    """The holdout's stamps that should have predictions, going by the labels, and any fault."""
     known = pl.col(labels.column(label)).is_not_null().any()
-    query = labels.stamped(daily).filter(holdout.holds(daily)).group_by(TIME).agg(known=known)
+    query = labels.scan.filter(during(holdout)).group_by(TIME).agg(known=known)
     listed = labels.collect(query.sort(TIME))
     predicted = predicted.unique().sort()
     if listed.is_empty() and predicted.is_empty():
@@ -55,9 +47,9 @@ def check_coverage(
             f"{spell(listed[TIME])}. Write both again from the same data."
         )
         stamps = pl.concat([predicted, listed[TIME]]).unique().sort()
-        return Coverage(stamps, [Finding(None, "coverage", "BROKEN", message)])
+        return stamps, [Finding(None, "coverage", "BROKEN", message)]
     skipped = due.filter(~due.is_in(predicted.implode()))
     if skipped.is_empty():
-        return Coverage(predicted, [])
+        return predicted, []
     message = f"{len(skipped):,} periods in {spell(skipped)} have labels but no predictions."
-    return Coverage(predicted, [Finding(None, "coverage", "WATCH", message)])
+    return predicted, [Finding(None, "coverage", "WATCH", message)]

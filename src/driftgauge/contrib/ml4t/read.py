@@ -2,37 +2,22 @@
 
 import os
 from collections.abc import Container
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from driftgauge.contrib.ml4t import paths as layout
+from driftgauge.contrib.ml4t import entities, folds, paths
 from driftgauge.contrib.ml4t.config import Setup, read_setup
-from driftgauge.contrib.ml4t.entities import (
-    IDENTIFIERS,
-    POSITION,
-    keep_labelled_positions,
-    name_entities,
-)
-from driftgauge.contrib.ml4t.folds import (
-    FOLD,
-    evaluated_windows,
-    own_fold,
-    reference_stamps,
-    spell,
-)
 from driftgauge.contrib.ml4t.join import Keyed, keyed, unmatched
-from driftgauge.contrib.ml4t.parquet import TIME, Span, Table
-from driftgauge.contrib.ml4t.predictions import (
-    RETURN_OF_A_CLASS,
-    check_coverage,
-    score_and_outcome,
-)
+from driftgauge.contrib.ml4t.parquet import TIME, Table, during
+from driftgauge.contrib.ml4t.predictions import RETURN_OF_A_CLASS, check_coverage, score_and_outcome
 from driftgauge.contrib.ml4t.runs import choose_predictions
-from driftgauge.core.errors import InputError, UnreadableError
+from driftgauge.core.errors import InputError
 from driftgauge.core.result import Finding
+from driftgauge.core.spans import Span
+from driftgauge.io.failures import reading
 
 
 class CaseStudy(NamedTuple):
@@ -46,50 +31,44 @@ class CaseStudy(NamedTuple):
 
 
 def read_case_study(
-    folder: str | os.PathLike[str],
-    label: str | None = None,
-    reference: tuple[datetime, datetime] | None = None,
+    folder: str | os.PathLike[str], label: str | None = None, reference: Span | None = None
 ) -> CaseStudy:
     """Read the reference and the holdout. A pinned `reference` excludes its end."""
-    try:
+    with reading(os.fspath(folder)):
         return _read(Path(folder).expanduser().resolve(), label, reference and Span(*reference))
-    except OSError as error:
-        raise UnreadableError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
 def _read(folder: Path, label: str | None, pinned: Span | None) -> CaseStudy:
     setup = read_setup(folder)
     chosen = choose_predictions(folder, label, setup.labels.primary)
-    financial = Table(folder, layout.FINANCIAL)
-    fitted = [Table(folder, layout.MODEL_BASED)] if (folder / layout.MODEL_BASED).exists() else []
-    predictions = Table(folder, layout.predictions_file(chosen.prediction_hash))
-    labels = Table(folder, layout.label_file(chosen.label))
-    keys = [name_entities(financial, [predictions, *fitted])]
-    if {"product", POSITION} <= set(financial.schema):
-        positions = keep_labelled_positions(labels, chosen.label, predictions, [financial, *fitted])
-        keys += [POSITION] if positions > 1 else []
+    financial = Table(folder, paths.FINANCIAL)
+    fitted = [Table(folder, paths.MODEL_BASED)] if (folder / paths.MODEL_BASED).exists() else []
+    predictions = Table(folder, paths.predictions_file(chosen.prediction_hash))
+    labels = Table(folder, paths.label_file(chosen.label))
+    keys = entities.key_columns(financial, fitted, predictions, labels, chosen.label)
     entity = "/".join(keys)
 
     timeline = financial.timeline()
-    daily = timeline.dtype == pl.Date
-    windows = evaluated_windows(timeline, setup)
-    reference = reference_stamps(timeline, windows, pinned)
+    for table in (financial, *fitted, predictions, labels):
+        table.align(timeline)
+    windows = folds.evaluated_windows(timeline, setup)
+    reference = folds.reference_stamps(timeline, windows, pinned)
 
     given = score_and_outcome(predictions)
-    query = predictions.stamped(daily).filter(setup.holdout.holds(daily))
+    query = predictions.scan.filter(during(setup.holdout))
     scored = predictions.collect(query.select(TIME, *map(predictions.column, keys), *given))
-    holdout, findings = check_coverage(scored[TIME], labels, chosen.label, setup.holdout, daily)
+    holdout, findings = check_coverage(scored[TIME], labels, chosen.label, setup.holdout)
     if reference[-1] >= holdout[-1]:
         raise InputError(f"--reference leaves no live rows. End it before {holdout[-1]}.")
 
     # All that follows the reference counts as live, so later validation windows stay out.
     wanted = _between(reference) | (_between(holdout) & (pl.col(TIME) > reference[-1]))
     features = []
-    unused = {*IDENTIFIERS, *setup.metadata} - set(keys)
+    unused = {*entities.IDENTIFIERS, *setup.metadata} - set(keys)
     for table in (financial, *fitted):
-        query = table.stamped(daily).filter(wanted)
-        if table in fitted and FOLD in table.schema:
-            query = query.filter(own_fold(table, windows, daily)).drop(FOLD)
+        query = table.scan.filter(wanted)
+        if table in fitted and folds.FOLD in table.schema:
+            query = query.filter(folds.own_fold(table, windows)).drop(folds.FOLD)
         rows = table.collect(query.drop(unused, strict=False))
         features.append(keyed(table.name, rows, [key for key in keys if key in rows]))
 
@@ -97,7 +76,7 @@ def _read(folder: Path, label: str | None, pinned: Span | None) -> CaseStudy:
     frame = pl.DataFrame(columns)
     score, outcome = list(columns)[-2:]
     options: dict[str, Any] = {"time": TIME, "entity": entity, "score": score, "outcome": outcome}
-    options["reference"] = spell(reference)
+    options["reference"] = folds.spell(reference)
     if _can_rank(frame, outcome):
         options["task"] = "ranking"
     notes = []
@@ -106,9 +85,7 @@ def _read(folder: Path, label: str | None, pinned: Span | None) -> CaseStudy:
     if delay := _delay(setup, chosen.label, timeline.filter(timeline <= holdout[-1])):
         options["outcome_delay"] = delay
     else:
-        notes.append(
-            f"{layout.SETUP} has no buffer like 1D or 8H, so the outcome delay is unknown."
-        )
+        notes.append(f"{paths.SETUP} has no buffer like 1D or 8H, so the outcome delay is unknown.")
     if given[1] == RETURN_OF_A_CLASS:
         notes.append(f"The label is a class, so the outcome is its return, {RETURN_OF_A_CLASS}.")
     if unscored := frame[score].filter(frame[TIME] >= holdout[0]).null_count():
