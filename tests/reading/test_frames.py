@@ -51,7 +51,7 @@ def test_every_kind_of_table(make):
         (pd.Series([Decimal("1.5"), None]), [Decimal("1.5"), None]),
         (pd.Series([date(2024, 1, 2), None]), [date(2024, 1, 2), None]),
         (pd.Series([date(2024, 1, 2), 5]), ["2024-01-02", "5"]),
-        (pd.Series([Decimal("0.5" + "0" * 50)]), [0.5]),
+        (pd.Series([Decimal("0.5" + "0" * 50)]), ["0.5" + "0" * 50]),
         (pd.Series([UUID(int=1)]), [str(UUID(int=1))]),
         (pd.period_range("2024-03", periods=1, freq="M"), [datetime(2024, 3, 1)]),
         (pd.arrays.SparseArray([0, 1]), [0, 1]),

@@ -73,12 +73,41 @@ def advice(reference, current):
         (CSV + SUMS.format("Total"), {}),
         (CSV + SUMS.format("Yhteensä") + ",,\n48,Average,50\n", {}),
         (HEADER + SUMS.format("") + "".join(LINES), {}),
+        (HEADER + "years,,[EUR]\n" + "".join(LINES), {}),
+        (HEADER + "".join([*LINES[:300], "\ufeff" + HEADER, *LINES[300:]]), {}),
+        (EUROPEAN + f";Yhteensä;{CLEAN['amount'].sum():.2f}".replace(".", ","), {"decimal": ","}),
+        (CSV + "18,Min,0\n79,Max,99\n", {}),
         ("".join(LINES), {"header": {"current": CLEAN.columns}}),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_text_that_is_read_like_the_clean_file(text, options):
     assert_same(save(CSV, "train.csv"), save(text), **options)
+
+
+def summed(part, label):
+    return f'{part["age"].sum()},{label},"{part["amount"].sum():,.2f}"\n'
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "{} Total"])
+def test_subtotals(label):
+    groups = CLEAN.partition_by("city")
+    blocks = [
+        part.write_csv(include_header=False) + summed(part, label.format(part["city"][0]))
+        for part in groups
+    ]
+    notes = assert_same(CLEAN, save(HEADER + "".join(blocks) + summed(CLEAN, "All"))).notes
+    assert f"Skipped row {groups[0].height + 1} of live.csv and 2 more" in " ".join(notes)
+
+
+def test_a_level_named_total_is_data():
+    table = CLEAN.with_columns(pl.col("city").replace("Bern", "Total"))
+    assert_same(table, save(table.write_csv()))
+
+
+def test_a_header_that_comes_again_in_another_order():
+    with pytest.raises(dg.InputError, match=r"Row 401 .* another order"):
+        dg.compare(CLEAN, save(CSV + CLEAN["amount", "city", "age"].write_csv()))
 
 
 def test_a_total_is_named():
@@ -86,7 +115,7 @@ def test_a_total_is_named():
     assert "Skipped row 401 of live.csv: it sums up the other rows." in notes
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-32"])
 def test_the_advised_encoding_works(encoding):
     sides = save(CSV, "a.csv"), save(CSV, "b.csv", encoding)
     assert_same(*sides, **advice(*sides))
@@ -192,7 +221,7 @@ def test_parquet_under_other_names(name):
     assert_same(f"out/{name}", "out")
 
 
-@pytest.mark.parametrize(("zone", "day"), [("+05:30", "2024-01-02"), ("-03:30", "2024-01-01")])
+@pytest.mark.parametrize(("zone", "day"), [("+05:30", "2024-01-02"), ("-0330", "2024-01-01")])
 def test_parquet_in_a_zone_of_half_hours(zone, day, capfd):
     stamps = pa.array([datetime(2024, 1, 1, 20)] * ROWS, pa.timestamp("us", zone))
     pq.write_table(CLEAN.to_arrow().append_column("t", stamps), "a.parquet")
@@ -237,8 +266,8 @@ def test_more_files_than_may_be_open(types):
         part.write_parquet(save("", f"t={row // 20 + 1}.01.2024/{row}.parquet"))
     script = (
         "import resource, driftgauge as dg; resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128));"
-        "from driftgauge.sources import opening\n"
-        "for opening.MEMORY_CELLS in (10**6, 1): print(dg.snapshot('.', time='t').window.rows)"
+        "from driftgauge.table import source\n"
+        "for source.MEMORY_CELLS in (10**6, 1): print(dg.snapshot('.', time='t').window.rows)"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"400", b"400"]
 

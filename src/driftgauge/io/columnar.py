@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from driftgauge.core.errors import import_extra
 from driftgauge.io.frames import from_memory
 from driftgauge.io.locations import file_format
 from driftgauge.io.sheet import Reading
@@ -16,7 +17,7 @@ from driftgauge.io.text import duckdb_file
 FILE = "driftgauge: file"
 MOST_DECIMAL_DIGITS = 38
 # A time zone such as +05:30, as a string of an Arrow schema. Polars panics at it.
-_ODD_OFFSET = re.compile(rb"\x06\0\0\0([+-])([0-9]{2}):(?!00)([0-9]{2})\0")
+_ODD_OFFSET = re.compile(rb"[\x05\x06]\0\0\0([+-])([0-9]{2}):?(?!00)([0-9]{2})\0")
 
 
 def scannable_schema(path: Path) -> pl.Schema | None:
@@ -51,9 +52,7 @@ def read_parquet(path: Path, reading: Reading) -> pl.LazyFrame:
 
 def read_arrow(path: Path, reading: Reading) -> pl.LazyFrame:
     """A file that cannot be scanned."""
-    from pyarrow import feather
-
-    return from_memory(feather.read_table(path)).lazy()
+    return from_memory(import_extra("pyarrow.feather", "arrow").read_table(path)).lazy()
 
 
 def read_arrow_stream(path: Path, reading: Reading) -> pl.LazyFrame:

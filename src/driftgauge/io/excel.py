@@ -9,7 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from driftgauge.core.errors import InputError, UnreadableError, import_extra, nearest
+from driftgauge.core.errors import InputError, import_extra, nearest
+from driftgauge.io import failures
 from driftgauge.io.sheet import HEAD_ROWS, Reading, find_header, under_header
 
 # It warns of every empty column, which would otherwise go to standard error.
@@ -22,7 +23,7 @@ _ERRORS = {"Div0": "#DIV/0!", "Name": "#NAME?"}
 def read_excel(path: Path, reading: Reading) -> pl.DataFrame:
     """The sheet named by `--sheet`, or the only one with cells."""
     fastexcel = import_extra("fastexcel", "excel")
-    try:
+    with failures.reading(path, fastexcel.FastExcelError):
         book = fastexcel.read_excel(path)
         sheet = _sheet_name(book, path, reading)
         head = book.load_sheet(
@@ -30,8 +31,6 @@ def read_excel(path: Path, reading: Reading) -> pl.DataFrame:
         )
         header, above = find_header(head.to_polars().rows(), str(path), reading)
         return under_header(header, _cells(book, sheet, above), str(path))
-    except fastexcel.FastExcelError as error:
-        raise UnreadableError(f"Cannot read {path}: {str(error).splitlines()[0]}") from error
 
 
 def _cells(book: Any, sheet: str, above: int) -> pl.DataFrame:
@@ -39,7 +38,7 @@ def _cells(book: Any, sheet: str, above: int) -> pl.DataFrame:
     load = partial(
         book.load_sheet, sheet, header_row=None, skip_rows=above, schema_sample_rows=None
     )
-    batch, failures = load().to_arrow_with_errors()
+    batch, failed = load().to_arrow_with_errors()
     columns = pl.DataFrame(batch).get_columns()
     floats = cache(lambda: load(dtypes="float").to_polars())
     for place, column in enumerate(columns):
@@ -50,7 +49,7 @@ def _cells(book: Any, sheet: str, above: int) -> pl.DataFrame:
                 (exact != rounded).fill_null(False), column
             )
     errors: dict[int, dict[int, str]] = defaultdict(dict)
-    for failure in failures.errors if failures else ():
+    for failure in failed.errors if failed else ():
         # All but #N/A, which means missing.
         if error := re.search(r"Error\((?!NA\))(\w+)\)", failure.detail):
             row, place = failure.offset_position

@@ -2,7 +2,6 @@
 
 import os
 import re
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -14,9 +13,11 @@ import polars as pl
 from driftgauge.core.errors import InputError, UnreadableError
 from driftgauge.io import columnar, locations
 from driftgauge.io.excel import read_excel
+from driftgauge.io.failures import reading
 from driftgauge.io.headers import tidy
 from driftgauge.io.names import renames
-from driftgauge.io.sheet import Reading, rows_to_skip, with_numbers
+from driftgauge.io.rows import rows_to_skip
+from driftgauge.io.sheet import Reading, with_numbers
 from driftgauge.io.text import read_delimited, read_json_lines
 
 Partitions = dict[str, str | None]
@@ -31,13 +32,6 @@ _READERS: dict[str, Callable[[Path, Reading], pl.DataFrame | pl.LazyFrame]] = {
     "excel": read_excel,
 }
 _ARCHIVES = (".zip", ".bz2", ".xz", ".7z", ".tar", ".tgz", ".zst")
-READ_ERRORS = (
-    OSError,
-    EOFError,
-    zlib.error,
-    pl.exceptions.PolarsError,
-    pl.exceptions.PanicException,
-)
 
 
 class Loaded(NamedTuple):
@@ -50,21 +44,21 @@ class Loaded(NamedTuple):
     date_order: str | None = None  # if the time column shows it
 
 
-def read_path(location: str, reading: Reading) -> Loaded:
+def read_path(location: str, how: Reading) -> Loaded:
     """The rows of all the files at this location."""
     root = locations.split(location)[0]
     frames: dict[Path, Any] = {}
     notes: list[str] = []
     skipped: list[int] = []
     rows = 0
-    for path, part in _parts(_find(location), root, reading):
+    for path, part in _parts(_find(location), root, how):
         frames[path] = part.frame
         notes += part.notes
         skipped += [rows + len(skipped) + row for row in part.skipped]
         rows += part.rows or 0
     whole = frames[path] if len(frames) == 1 else _stack(frames, location)
     if isinstance(whole, pl.DataFrame):
-        whole = with_numbers(whole, reading.options)
+        whole = with_numbers(whole, how.options)
     return Loaded(whole, list(dict.fromkeys(notes)), skipped, rows)
 
 
@@ -89,30 +83,25 @@ def _find(location: str) -> list[Path]:
     return paths
 
 
-def _parts(paths: list[Path], root: Path, reading: Reading) -> Iterator[tuple[Path, Loaded]]:
+def _parts(paths: list[Path], root: Path, how: Reading) -> Iterator[tuple[Path, Loaded]]:
     """Each file's rows. Files in a row that can be scanned as one come under the first's name."""
     partitions = {path: _partitions(path.parent.parts[len(root.parts) :]) for path in paths}
     schemas = {}
-    try:
-        for path in paths:
+    for path in paths:
+        with reading(path):
             _refuse_unreadable(path)
             schemas[path] = columnar.scannable_schema(path)
-        for _, alike in groupby(paths, lambda p: (schemas[p] or p, partitions[p].keys())):
-            run = list(alike)
-            path = run[0]
+    for _, alike in groupby(paths, lambda path: (schemas[path] or path, partitions[path].keys())):
+        run = list(alike)
+        path = run[0]
+        with reading(path):
             if schemas[path]:
                 part = Loaded(tidy(columnar.scan(run, bool(partitions[path])), str(path)))
             else:
-                part = _read(path, reading)
+                part = _read(path, how)
             # Counted apart, since to count a stack Polars would open all its files at once.
             rows = part.frame.lazy().select(pl.len()).collect().item()
-            yield (
-                path,
-                part._replace(frame=_with_partitions(part.frame, run, partitions), rows=rows),
-            )
-    except READ_ERRORS as error:
-        reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
-        raise UnreadableError(f"Cannot read {path}: {reason}") from error
+        yield path, part._replace(frame=_with_partitions(part.frame, run, partitions), rows=rows)
 
 
 def _refuse_unreadable(path: Path) -> None:
@@ -124,12 +113,12 @@ def _refuse_unreadable(path: Path) -> None:
         raise UnreadableError(f"Cannot read {path}: it is empty.")
 
 
-def _read(path: Path, reading: Reading) -> Loaded:
-    frame = _READERS[locations.file_format(path)](path, reading)
+def _read(path: Path, how: Reading) -> Loaded:
+    frame = _READERS[locations.file_format(path)](path, how)
     if isinstance(frame, pl.LazyFrame):
         return Loaded(tidy(frame, str(path)))
     # A row with only an index value is a real one, so rows go before any column does.
-    skip, notes = rows_to_skip(frame, path.name)
+    skip, notes = rows_to_skip(frame, path.name, how.options.decimal)
     table = Loaded(tidy(frame.filter(~skip) if skip.any() else frame, str(path)))
     return table._replace(notes=[*table.notes, *notes], skipped=skip.arg_true().to_list())
 
@@ -180,10 +169,7 @@ def _stack(frames: dict[Path, Any], location: str) -> Any:
                 column = column.dt.convert_time_zone(zone) if zone else column
             columns.append(column.alias(numbers.setdefault(name, str(len(numbers)))))
         parts.append(frame.select(columns))
-    try:
+    with reading(f"the files of {location} as one table"):
         whole = pl.concat(parts, how="diagonal_relaxed", parallel=False)
         whole.collect_schema()
-    except pl.exceptions.PolarsError as error:
-        reason = str(error).splitlines()[0]
-        raise UnreadableError(f"The files of {location} do not fit together: {reason}") from error
     return whole.rename({number: name for name, number in numbers.items()})

@@ -3,12 +3,13 @@
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from importlib import import_module
-from itertools import compress
 from numbers import Real
+from types import NoneType
 from typing import Any
 from uuid import UUID
 
@@ -20,6 +21,7 @@ from driftgauge.core.errors import InputError
 from driftgauge.io.headers import column_names
 
 _SCALARS = (str, Real, Decimal, date, time, timedelta, UUID, Enum, np.bool_, np.datetime64)
+_POLARS_TIME_UNITS = ("datetime64[D]", "[ms]", "[us]", "[ns]")
 _TABLES = "a path, a Polars, pandas or Arrow table, a NumPy array or a dict of columns"
 
 
@@ -50,13 +52,17 @@ def _index_levels(frame: Any) -> list[tuple[Any, Any]]:
 
 
 def _arrow_columns(data: Any) -> Iterable[tuple[Any, Any]]:
-    import pyarrow as pa
-
     try:
-        table = pa.table(data)
-    except pa.ArrowException as error:
+        if not _is_pyarrow(data):
+            return pl.DataFrame(data).to_dict().items()
+        table = import_module("pyarrow").table(data)
+    except (ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"Cannot read a {type(data).__name__} as a table: {error}") from error
     return zip(table.column_names, table.columns, strict=True)
+
+
+def _is_pyarrow(data: Any) -> bool:
+    return type(data).__module__.startswith("pyarrow")
 
 
 def _array_columns(array: Array) -> Iterable[tuple[Any, Any]]:
@@ -89,74 +95,97 @@ def _name(label: Any) -> str:
 
 
 def _series(name: str, cells: Any) -> pl.Series:
-    if isinstance(cells, pl.Series):
-        return cells.alias(name)
     if isinstance(cells, str | bytes | Mapping) or not hasattr(cells, "__len__"):
         raise InputError(f"The column {name!r} is a {type(cells).__name__}, not a list of cells.")
-    dtype = getattr(cells, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not np.ma.isMaskedArray(cells):
-        native = np.float64 if dtype.itemsize > 8 else dtype.newbyteorder("=")
-        return pl.Series(np.asarray(cells, dtype=native)).alias(name)
-    return _through_arrow(cells).alias(name)
+    return _column(cells).alias(name)
 
 
-def _through_arrow(cells: Any) -> pl.Series:
-    import pyarrow as pa
+def _column(cells: Any) -> pl.Series:
+    if isinstance(cells, pl.Series):
+        return cells
+    if _is_pyarrow(cells):
+        return _from_arrow(cells)
+    if not hasattr(cells, "dtype"):
+        return _from_objects(list(cells))
+    if np.ma.isMaskedArray(cells):
+        return _column(cells.data).set(pl.Series(np.ma.getmaskarray(cells)), None)
+    if isinstance(cells.dtype, np.dtype):
+        return _from_numpy(np.asarray(cells))
+    return _from_pandas(getattr(cells, "array", cells))
 
-    dtype = str(getattr(cells, "dtype", ""))
-    extension = getattr(cells, "array", cells)  # what a pandas Series or Index wraps
-    if dtype == "category":
-        labels = extension.categories.astype(str).to_series()
-        texts = _through_arrow(labels).cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+
+def _from_numpy(cells: Array) -> pl.Series:
+    dtype = cells.dtype
+    if dtype.kind not in "biufMm":
+        return _from_objects(cells.tolist())
+    if dtype.kind in "Mm" and not dtype.name.endswith(_POLARS_TIME_UNITS):
+        dtype = np.dtype(f"{dtype.kind}8[us]")
+    native = np.float64 if dtype.itemsize > 8 else dtype.newbyteorder("=")
+    return pl.Series(np.asarray(cells, dtype=native))
+
+
+def _from_pandas(cells: Any) -> pl.Series:
+    """One of pandas' extension arrays. Polars' own conversion of them needs PyArrow."""
+    dtype = cells.dtype
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return _from_arrow(cells.__arrow_array__())
+    if dtype.name == "category":
+        texts = _column(cells.categories.astype(str)).cast(pl.String)
+        levels = texts.cast(pl.Categorical(pl.Categories.random()))
         # Missing cells have the code -1, which picks the null at the end.
-        return texts.extend_constant(None, 1).gather(extension.codes.astype(np.int64))
-    if dtype.startswith("period"):
-        cells = extension.to_timestamp()
-    elif dtype.startswith("Sparse"):
-        cells = np.asarray(cells)
-    elif dtype.startswith("interval"):
-        cells = cells.astype(str)
-    elif dtype in ("datetime64[Y]", "datetime64[M]", "datetime64[h]", "datetime64[m]"):
-        cells = cells.astype("datetime64[us]")
-    try:
-        is_arrow = isinstance(cells, pa.Array | pa.ChunkedArray)
-        array = cells if is_arrow else pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, ValueError):
-        return _mixed(cells)
-    # Arrow would read a stray 5 among dates as a moment in 1970.
-    if not is_arrow and dtype in ("", "object") and pa.types.is_temporal(array.type):
-        present = compress(cells, array.is_valid().to_pylist())
-        if len(set(map(type, present))) > 1:
-            return _mixed(cells)
-    return _from_arrow(array)
+        return levels.extend_constant(None, 1).gather(cells.codes.astype(np.int64))
+    if hasattr(dtype, "numpy_dtype"):  # nullable numbers and booleans
+        return _column(
+            np.ma.array(cells.to_numpy(dtype.numpy_dtype, na_value=0), mask=cells.isna())
+        )
+    if hasattr(dtype, "tz"):
+        zone = str(dtype.tz).removeprefix("UTC") or "UTC"
+        try:
+            return _column(cells.tz_convert(None)).dt.convert_time_zone(zone)
+        except pl.exceptions.ComputeError:  # a zone that Polars lacks, such as +05:30
+            return _column(cells.tz_localize(None))
+    if dtype.name.startswith("period"):
+        return _column(cells.to_timestamp())
+    return _from_numpy(np.asarray(cells.astype(str) if dtype.name == "interval" else cells))
 
 
 def _from_arrow(array: Any) -> pl.Series:
     """With the types that Polars lacks put another way."""
     kind = str(array.type)
     if kind == "extension<arrow.uuid>":
-        return _mixed(array.to_pylist())
+        return _from_objects(array.to_pylist())
     if kind.startswith("decimal256"):
         array = array.cast("float64")
-    elif re.match(r"timestamp.*tz=[+-][0-9]{2}:(30|45)", kind):
+    elif re.match(r"timestamp.*tz=[+-][0-9]{2}:?(?!00)[0-9]{2}", kind):
         # A fixed offset loses nothing as local time.
         array = import_module("pyarrow.compute").local_timestamp(array)
     series = pl.Series(array)
     return series.ext.storage() if isinstance(series.dtype, pl.BaseExtension) else series
 
 
-def _mixed(cells: Any) -> pl.Series:
-    """Cells of several Python types as text, which is then typed like a file's."""
+def _from_objects(cells: list[Any]) -> pl.Series:
+    """Python objects in their own type. A mix of types is text, which is typed like a file's."""
     pandas = sys.modules.get("pandas")
-    absent = (None, pandas.NA, pandas.NaT) if pandas else (None,)
-    texts: list[str | None] = []
-    for cell in cells:
-        if any(cell is marker for marker in absent):
-            texts.append(None)
-        elif isinstance(cell, _SCALARS):
-            texts.append(str(cell).encode(errors="replace").decode() if cell == cell else None)
-        else:
-            # Of objects, only their presence is kept.
-            gaps = (any(c is marker for marker in absent) or c is np.nan for c in cells)
-            return pl.Series([None if gap else b"x" for gap in gaps], dtype=pl.Binary)
+    absent = {NoneType, type(pandas.NA), type(pandas.NaT)} if pandas else {NoneType}
+    kinds = set(map(type, cells))
+    if not all(issubclass(kind, _SCALARS) for kind in kinds - absent):
+        # Of other objects, only their presence is kept.
+        marks = [None if type(cell) in absent or _is_empty(cell) else b"x" for cell in cells]
+        return pl.Series(marks, dtype=pl.Binary)
+    if kinds - {str, NoneType}:
+        cells = [None if type(cell) in absent or cell != cell else cell for cell in cells]
+        kinds = set(map(type, cells))
+    kinds.discard(NoneType)
+    if len(kinds) == 1 or all(issubclass(kind, Real) and kind is not bool for kind in kinds):
+        with suppress(RuntimeError, TypeError, ValueError, OverflowError):
+            series = pl.Series(cells, strict=False)
+            if series.dtype not in (pl.Object, pl.Int128, pl.UInt128):
+                return series
+    texts = [None if c is None else str(c).encode(errors="replace").decode() for c in cells]
     return pl.Series(texts, dtype=pl.String)
+
+
+def _is_empty(cell: Any) -> bool:
+    if isinstance(cell, list | tuple | bytes | np.ndarray):
+        return not (cell.size if isinstance(cell, np.ndarray) else len(cell))
+    return isinstance(cell, float) and cell != cell

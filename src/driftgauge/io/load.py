@@ -1,44 +1,35 @@
 """Any table or file, as a Polars frame."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
-from driftgauge.core import privacy
-from driftgauge.core.errors import UnreadableError
 from driftgauge.core.options import Options, Side
-from driftgauge.io.files import READ_ERRORS, Loaded, read_path
+from driftgauge.io.failures import reading as reading
+from driftgauge.io.files import Loaded, read_path
 from driftgauge.io.frames import from_memory
 from driftgauge.io.headers import tidy
 from driftgauge.io.names import renames
+from driftgauge.io.numerals import with_decimal_points
 from driftgauge.io.sheet import Reading
-from driftgauge.io.stamps import GLANCE, as_stamps, date_order, order_matters
+from driftgauge.io.stamps import SAMPLE_SIZE, as_stamps, date_order, order_matters
 
 
 def load(data: Any, options: Options, side: Side = "current", like: Sequence[str] = ()) -> Loaded:
     """Open a path, or take a Polars, pandas, Arrow or NumPy table without changing it."""
-    options = options.for_side(side)
+    own = options.for_side(side)
     if isinstance(data, str | os.PathLike):
-        loaded = read_path(os.fsdecode(data), Reading(options, side, like))
+        loaded = read_path(os.fsdecode(data), Reading(own, side, like))
     else:
         is_polars = isinstance(data, pl.DataFrame | pl.LazyFrame)
         loaded = Loaded(tidy(data if is_polars else from_memory(data), "the table"))
-    return _with_stamps(loaded, options) if options.time else loaded
-
-
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Damage inside a file only shows once its rows are read."""
-    try:
-        yield
-    except READ_ERRORS as error:
-        reason = str(error).splitlines()[0]
-        # A lazy query's error may quote the cell that it failed on.
-        reason = type(error).__name__ if privacy.is_personal(reason) else reason
-        raise UnreadableError(f"Cannot read {name}: {reason}") from error
+    if own.decimal and own.decimal != options.decimal:
+        # Later steps read all sides alike, so a mark that only this side has goes now.
+        respelt = with_decimal_points(pl.col(pl.String), own.decimal)
+        loaded = loaded._replace(frame=loaded.frame.with_columns(respelt.name.keep()))
+    return _with_stamps(loaded, own) if own.time else loaded
 
 
 def collected(frame: pl.DataFrame | pl.LazyFrame, name: str = "the table") -> pl.DataFrame:
@@ -63,8 +54,8 @@ def _with_stamps(loaded: Loaded, options: Options) -> Loaded:
     else:
         # A lazy frame is only given an extra pass where its batches could not be read one by one.
         text = pl.nth(place).cast(pl.String)
-        glance = collected(frame.select(text.drop_nulls().head(GLANCE))).to_series()
-        if not (options.date_format or order_matters(glance)):
+        sample = collected(frame.select(text.drop_nulls().head(SAMPLE_SIZE))).to_series()
+        if not (options.date_format or order_matters(sample)):
             return loaded
         cells = collected(frame.select(text.unique(maintain_order=True))).to_series()
         stamps = as_stamps(cells, options)

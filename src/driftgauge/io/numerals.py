@@ -84,6 +84,14 @@ def parse_numbers(series: pl.Series, options: Options) -> tuple[pl.Series, dict[
     return numbers, dict(stray.group_by("cell").sum().sort("cell").iter_rows())
 
 
+def with_decimal_points(text: pl.Expr, mark: str) -> pl.Expr:
+    """Text whose numbers have this decimal mark, with them ungrouped and with a point."""
+    is_number = text.str.contains(rf"^{_SIGNS}{_NUMBER[mark][1:-1]}{_SIGNS}$")
+    plain = text.str.replace_all(rf"([0-9])({_GROUPING[mark]})([0-9])", "${1}${3}")
+    is_number &= text.str.contains("[0-9]") & ~text.str.contains(_ADDRESS)
+    return pl.when(is_number).then(plain.str.replace(",", ".", literal=True)).otherwise(text)
+
+
 def count_where(rows: pl.Series, chosen: pl.Series) -> int:
     """The rows that hold the chosen spellings, given the rows of each."""
     return int(rows.filter(chosen).sum())

@@ -1,9 +1,8 @@
-"""A sheet of cells as a table: where its header is, and which rows and columns hold data."""
+"""A sheet of cells as a table: where its header is, and which columns hold numbers."""
 
 import re
 from collections.abc import Sequence
 from itertools import pairwise
-from math import isclose
 from statistics import mode
 from typing import NamedTuple
 
@@ -18,15 +17,12 @@ from driftgauge.io.numerals import NULL_WORDS, parse_numbers
 # The header is looked for among this many rows.
 HEAD_ROWS = 200
 MOST_TITLE_ROWS = 20
-# Past this share of the rows, empty ones are worth a note.
-MANY_EMPTY_ROWS = 0.05
 # Fewer numbers than this may be in order, or add up to another, by chance.
 BEYOND_CHANCE = 5
 # Whole numbers from here on lose digits as Float64.
 LARGEST_EXACT = 2**53
 
 _NUMBER_OR_DATE = re.compile(r"[-+$(]?\.?[0-9][-+0-9.,:/ eETZ]*[%)]?")
-_SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 Row = Sequence[str | None]
 
@@ -136,53 +132,6 @@ def under_header(header: Row, body: pl.DataFrame, source: str) -> pl.DataFrame:
         for name, cell, cells in zip(names, header, body, strict=True)
         if _is_filled(cell) or cells.count()
     )
-
-
-def rows_to_skip(table: pl.DataFrame, source: str) -> tuple[pl.Series, list[str]]:
-    """Which rows are not data, and notes on them: empty rows, the header again, and totals."""
-    skip = pl.repeat(False, table.height, eager=True)
-    notes = []
-    # In a single column, an empty row is a missing value.
-    if table.width > 1 and all(column.has_nulls() for column in table):
-        skip = table.select(pl.all_horizontal(pl.all().is_null())).to_series().alias("")
-        if skip.sum() > MANY_EMPTY_ROWS * table.height:
-            notes.append(f"Skipped {skip.sum():,} empty rows of {source}.")
-    named = [column for column in table if not column.name.startswith("Unnamed: ")]
-    if len(named) > 1 and all(column.dtype == pl.String for column in named):
-        again = named[-1].alias("").eq(named[-1].name).arg_true()
-        for column in named:
-            again = again.filter(column.alias("").gather(again).str.strip_chars() == column.name)
-        skip.scatter(again, True)
-    for end in (-1, 0):
-        while len(kept := (~skip).arg_true()) > 1 and _is_total(table, kept[end], skip):
-            skip[kept[end]] = True
-            notes.append(f"Skipped row {kept[end] + 1:,} of {source}: it sums up the other rows.")
-    return skip, notes
-
-
-def _is_total(table: pl.DataFrame, row: int, skip: pl.Series) -> bool:
-    """Whether a row has a label such as Total that no other has, or the sum of a column."""
-    others = (~skip).scatter(row, False)
-    for column in table:
-        cells = column.alias("")
-        if cells.dtype not in (pl.String, pl.Float64) or (cell := cells[row]) is None:
-            continue
-        if _SUMMARY.fullmatch(str(cell).strip()):
-            if not (cells.filter(others) == cell).any():
-                return True
-        elif _is_sum(cells, row, others):
-            return True
-    return False
-
-
-def _is_sum(cells: pl.Series, row: int, others: pl.Series) -> bool:
-    total = cells.slice(row, 1).cast(pl.Float64, strict=False).item()
-    # A look at a few rows rules out nearly every column.
-    for rows in (HEAD_ROWS, len(cells)):
-        terms = cells.head(rows).filter(others.head(rows)).cast(pl.Float64, strict=False)
-        if not total or (terms.abs() >= abs(total) / 2).any():
-            return False
-    return (terms != 0).sum() >= BEYOND_CHANCE and isclose(terms.sum(), total, rel_tol=1e-4)
 
 
 def with_numbers(table: pl.DataFrame, options: Options) -> pl.DataFrame:

@@ -16,7 +16,7 @@ EPOCH_SECONDS = range(315_532_800, 4_102_444_800)
 # With this share of dates among them, the other values of a column are faults.
 MOSTLY_DATES = 0.9
 # Whether text holds dates is settled by this many of its distinct values.
-GLANCE = 50
+SAMPLE_SIZE = 50
 
 FEWEST_DIGITS = "([0-9][^0-9]*){3}"  # of any date or time
 _INSTANT = pl.Datetime("us")
@@ -71,7 +71,7 @@ def holds_dates(series: pl.Series, options: Options) -> bool:
         return False
     distinct = without_nulls(distinct, options).drop_nulls()
     # The order of their hashes is as good as random, and owes nothing to the order of the rows.
-    text = distinct.gather(distinct.hash().arg_sort().head(GLANCE))
+    text = distinct.gather(distinct.hash().arg_sort().head(SAMPLE_SIZE))
     if text.is_empty():
         return False
     if options.date_format and _parse(text, options.date_format).count() == len(text):
@@ -92,7 +92,7 @@ def date_order(cells: pl.Series, stamps: pl.Series) -> str | None:
     if cells.dtype.is_numeric() or not stamps.dtype.is_temporal():
         return None
     text = cells.alias("").cast(pl.String)
-    if not order_matters(text.drop_nulls().head(GLANCE)):
+    if not order_matters(text.drop_nulls().head(SAMPLE_SIZE)):
         return None
     firsts = text.arg_unique()
     text, days = text.gather(firsts).str.strip_chars(), stamps.alias("").gather(firsts).dt.date()

@@ -4,6 +4,7 @@ import codecs
 import csv
 import glob
 import gzip
+import json
 import re
 import shutil
 from collections import Counter
@@ -173,22 +174,21 @@ def _not_records(path: Path) -> UnreadableError:
     )
 
 
-def _unquoted(json: pl.Series) -> pl.Series:
-    if json.str.contains(r"^[\[{]").any():
-        return json.cast(pl.Binary)
-    quoted = json.str.starts_with('"').fill_null(False)
+def _unquoted(cells: pl.Series) -> pl.Series:
+    if cells.str.contains(r"^[\[{]").any():
+        return cells.cast(pl.Binary)
+    quoted = cells.str.starts_with('"').fill_null(False)
     if not quoted.any():
-        return json
-    return json.set(~quoted, None).str.json_decode(pl.String).zip_with(quoted, json)
+        return cells
+    return cells.set(~quoted, None).str.json_decode(pl.String).zip_with(quoted, cells)
 
 
 @contextmanager
 def _text(path: Path, reading: Reading) -> Iterator[TextIO]:
     """The file's text, with every kind of line end as a line feed."""
     encoding = "utf-8-sig" if _is_utf8(reading) else reading.options.encoding
-    opener: Any = gzip.open if _is_gzip(path) else open
     try:
-        with opener(path, "rt", encoding=encoding) as text:
+        with _open(path, "rt", encoding=encoding) as text:
             yield text
     except UnicodeError as error:
         raise _undecodable(path, reading) from error
@@ -197,12 +197,11 @@ def _text(path: Path, reading: Reading) -> Iterator[TextIO]:
 @contextmanager
 def _as_utf8(path: Path, reading: Reading, above: int = 0) -> Iterator[Path]:
     """The file, or a copy, as DuckDB reads safely: UTF-8, line feeds, and no quotes in a title."""
-    if _is_utf8(reading) and above <= 1 and not _is_gzip(path) and not _holds(path, b"\r"):
-        with path.open("rb") as file:
-            marked = file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
-        if not marked:
-            yield path
-            return
+    with path.open("rb") as file:
+        has_mark = file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
+    if _is_utf8(reading) and above <= 1 and not (has_mark or _is_gzip(path) or _holds(path, b"\r")):
+        yield path
+        return
     with TemporaryDirectory() as folder:
         plain = Path(folder, "utf-8")
         with _text(path, reading) as text, plain.open("w", encoding="utf-8", newline="") as copy:
@@ -217,6 +216,10 @@ def _is_utf8(reading: Reading) -> bool:
 
 def _is_gzip(path: Path) -> bool:
     return path.suffix.lower() in (".gz", ".gzip")
+
+
+def _open(path: Path, mode: str, encoding: str | None = None) -> Any:
+    return (gzip.open if _is_gzip(path) else open)(path, mode, encoding=encoding)
 
 
 def _holds(path: Path, byte: bytes) -> bool:
@@ -240,11 +243,11 @@ def duckdb_file(path: Path, shown: Path) -> Iterator[tuple[Any, str]]:
 
 
 def _undecodable(path: Path, reading: Reading) -> UnreadableError:
-    with path.open("rb") as file:
-        start = file.read(2)
-    example = "cp1252" if _is_utf8(reading) else "utf-8"
-    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        example = "utf-16"
+    with _open(path, "rb") as file:
+        # For the advice only: a byte-order mark or zero bytes tell UTF-16 and UTF-32.
+        example = json.detect_encoding(file.read(4)).removesuffix("-sig")
+    if example == "utf-8" and _is_utf8(reading):
+        example = "cp1252"
     return UnreadableError(
         f"Cannot read {path}: it is not {reading.options.encoding} text. Name its own encoding, "
         f"such as {reading.advice('encoding', example)}."
