@@ -47,6 +47,8 @@ def test_every_kind_of_table(make):
         (pd.Series([1, "a", 2.5, np.nan, None, pd.NA]), ["1", "a", "2.5", None, None, None]),
         (pd.Series([True, 2, np.nan], dtype=object), ["True", "2", None]),
         (pd.Series([True, np.nan], dtype=object), [True, None]),
+        (pd.Series([np.int64(1), 2.5], dtype=object), ["1", "2.5"]),
+        (pd.Series([2**200]), [str(2**200)]),
         (pd.Series([2**70, 1]), [str(2**70), "1"]),
         (pd.Series([Decimal("1.5"), None]), [Decimal("1.5"), None]),
         (pd.Series([date(2024, 1, 2), None]), [date(2024, 1, 2), None]),

@@ -13,9 +13,10 @@ from driftgauge.core.errors import UnreadableError
 @contextmanager
 def reading(name: object, *own_errors: type[Exception]) -> Iterator[None]:
     """Only the first line of a reason is kept: the rest is advice on options that are not ours."""
+    errors = (OSError, EOFError, zlib.error, PolarsError, PanicException, *own_errors)
     try:
         yield
-    except (OSError, EOFError, zlib.error, PolarsError, PanicException, *own_errors) as error:
+    except errors as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         # A lazy query's error may quote the cell that it failed on.
         reason = type(error).__name__ if privacy.is_personal(reason) else reason

@@ -176,9 +176,9 @@ def _from_objects(cells: list[Any]) -> pl.Series:
         cells = [None if type(cell) in absent or cell != cell else cell for cell in cells]
         kinds = set(map(type, cells))
     kinds.discard(NoneType)
-    if len(kinds) == 1 or all(issubclass(kind, Real) and kind is not bool for kind in kinds):
+    if len(kinds) == 1 or kinds <= {int, float}:
         with suppress(RuntimeError, TypeError, ValueError, OverflowError):
-            series = pl.Series(cells, strict=False)
+            series = pl.Series(cells, strict=len(kinds) == 1)
             if series.dtype not in (pl.Object, pl.Int128, pl.UInt128):
                 return series
     texts = [None if c is None else str(c).encode(errors="replace").decode() for c in cells]
