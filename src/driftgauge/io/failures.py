@@ -9,11 +9,13 @@ from polars.exceptions import PanicException, PolarsError
 from driftgauge.core import privacy
 from driftgauge.core.errors import UnreadableError
 
+_ERRORS = (OSError, EOFError, zlib.error, PolarsError, PanicException)
+
 
 @contextmanager
 def reading(name: object, *own_errors: type[Exception]) -> Iterator[None]:
     """Only the first line of a reason is kept: the rest is advice on options that are not ours."""
-    errors = (OSError, EOFError, zlib.error, PolarsError, PanicException, *own_errors)
+    errors: tuple[type[BaseException], ...] = (*_ERRORS, *own_errors)
     try:
         yield
     except errors as error:
