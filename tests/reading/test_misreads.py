@@ -169,6 +169,20 @@ def test_a_side_with_points_under_a_decimal_comma():
     assert_same(save(table.write_csv(), "train.csv"), european, decimal=",")
 
 
+@pytest.mark.parametrize("convert", [pl.DataFrame.lazy, lambda table: save(table.write_csv())])
+def test_each_side_may_have_its_decimal_mark(convert):
+    table = CLEAN.with_columns(age=pl.col("age") + 1000, amount=(pl.col("amount") + 1000).round(2))
+    spelt = {
+        "age": pl.Series(f"{age:,}" for age in table["age"]),
+        "amount": pl.Series(f"{amount:,.2f} €" for amount in table["amount"]),
+    }
+    swap = str.maketrans(",.", ".,")
+    swapped = {name: pl.Series(cell.translate(swap) for cell in spelt[name]) for name in spelt}
+    english, german = table.with_columns(**spelt), table.with_columns(**swapped)
+    assert_same(table, convert(german), decimal={"current": ","})
+    assert_same(convert(german), english, decimal={"reference": ",", "current": "."})
+
+
 def test_row_numbers_count_skipped_rows():
     save("a,b\n,\n1,x\n,\n,\n2,y\n,\n", "logs/1.csv")
     save("a,b\n3,z\n,\n4,z\n", "logs/2.csv")

@@ -34,7 +34,7 @@ GROUPS = {
 # These say how one file was saved, so a snapshot does not pass them on to the next.
 FILE_ONLY = ("encoding", "quoting", "header")
 # These may differ between the sides of a run, as in --encoding current=cp1252.
-PER_SIDE = (*FILE_ONLY, "sheet", "date_format")
+PER_SIDE = (*FILE_ONLY, "sheet", "date_format", "decimal")
 QUOTINGS = ("double", "backslash", "none")
 
 # What an option takes, if neither its type nor its declaration says.
@@ -189,9 +189,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         Literal["dmy", "mdy", "ymd"] | None,
         _about("Reading files", "For dates that fit several orders. Default: the reference's."),
     ] = None
-    decimal: Annotated[Literal[".", ","] | None, _about("Reading files", "The decimal mark.")] = (
-        None
-    )
+    decimal: Annotated[
+        str | None, _about("Reading files", "The decimal mark: . or ,", takes="[SIDE=]MARK")
+    ] = None
     encoding: Annotated[
         str,
         _about(

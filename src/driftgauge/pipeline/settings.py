@@ -172,6 +172,9 @@ def _check_spelling(name: str, value: Any) -> None:
                 raise InputError(
                     f"--encoding: {encoding!r} is unknown. Try cp1252 or current=utf-16."
                 ) from None
+    elif name == "decimal":
+        for mark in set(by_side(value).values()) - {"", ".", ","}:
+            raise InputError(f"--decimal: {mark!r} is unknown. {nearest(mark, '.,')}")
     elif name == "quoting":
         for style in set(by_side(value).values()) - {"", *QUOTINGS}:
             raise InputError(f"--quoting: {style!r} is unknown. {nearest(style, QUOTINGS)}")
