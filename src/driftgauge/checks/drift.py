@@ -9,6 +9,8 @@ from msgspec import structs
 
 from driftgauge.checks.budget import LEVEL_BUDGET
 from driftgauge.checks.grade import (
+    Cap,
+    capped,
     explained,
     grade,
     judged,
@@ -65,8 +67,11 @@ class ColumnJudge:
         column = self.baseline.column
         return Check(subject=column.name, role=column.role, metric=metric, **figures)
 
-    def judge(self, window: ColumnSummary, periods: Periods, cap: str | None = None) -> list[Check]:
-        """All the rows of a window. `cap` says why they are WATCH at most, if they are."""
+    def judge(self, window: ColumnSummary, periods: Periods, cap: Cap | None = None) -> list[Check]:
+        """All the rows of a window."""
+        if self.baseline.column.role == "outcome":
+            # A change in the outcome alone is no fault of the model: performance says if it hurts.
+            cap = Cap()
         sides = self.compare(window, periods.ticks)
         filled = self.baseline.values.present, window.values.present
         statistics = [
@@ -75,7 +80,7 @@ class ColumnJudge:
             if (all(filled) or not each.needs_values) and each.applies(sides)
         ]
         sides.figures.update({each.name: each.measure(sides) for each in statistics})
-        rows = [self._row(each, sides, cap is None) for each in statistics]
+        rows = [self._row(each, sides, cap) for each in statistics]
         if not any(filled) and self.baseline.column.role == "feature":
             return [unjudged(row, None, EMPTY) for row in (self.row("psi"), *rows)]
         if not all(filled):
@@ -84,8 +89,8 @@ class ColumnJudge:
         if SeasonalPsi.name in sides.figures:
             rows[0] = superseded(rows[0], "It follows a cycle, so its seasonal PSI is judged.")
         if self._calibrated and self.baseline.temporal and window.tally:
-            rows.append(self._level(window, periods, cap is None))
-        return [explained(row, cap) if cap and row.status == "WATCH" else row for row in rows]
+            rows.append(self._level(window, periods, cap))
+        return [capped(row, cap) for row in rows]
 
     def compare(self, window: ColumnSummary, ticks: Array | None) -> Comparison:
         return Comparison(self.baseline, window, self.options, ticks if self._calibrated else None)
@@ -93,7 +98,7 @@ class ColumnJudge:
     def missing_rate(self, window: ColumnSummary, ticks: Array | None = None) -> Check:
         sides = self.compare(window, ticks)
         sides.figures[MissingRate.name] = MissingRate().measure(sides)
-        return self._row(MissingRate(), sides, True)
+        return self._row(MissingRate(), sides, None)
 
     def rise(self, metric: str, sides: Comparison, live: Comparison) -> tuple[Array, Array]:
         """The series in which a row's change shows, over the `live` periods."""
@@ -109,7 +114,7 @@ class ColumnJudge:
     def _calibrated(self) -> bool:
         return self.options.policy == "calibrated"
 
-    def _row(self, statistic: Statistic, sides: Comparison, can_alert: bool) -> Check:
+    def _row(self, statistic: Statistic, sides: Comparison, cap: Cap | None) -> Check:
         figures = (figure := sides.figures[statistic.name])._asdict()
         row = self.row(statistic.name, reason=figures.pop("detail") or None, **figures)
         if statistic.bounds is None or figure.value is None or figure.baseline is None:
@@ -122,10 +127,8 @@ class ColumnJudge:
             floor = statistic.bounds_for(sides, null.expected)
             row = structs.replace(row, expected=null.expected)
         if self.baseline.column.role == "outcome":
-            # A change in the outcome alone is no fault of the model: performance says if it hurts.
-            bounds, can_alert = bounds._replace(alert=None), False
-        floor = floor if can_alert else floor._replace(alert=None)
-        row = grade(row, statistic, statistic.phrase, bounds, null, floor)
+            bounds = Cap().on(bounds)  # for the fixed status too
+        row = grade(row, statistic, statistic.phrase, bounds, null, floor, cap)
         row = row if statistic.conventional else structs.replace(row, fixed_status=None)
         return explained(row, figure.detail)
 
@@ -156,7 +159,7 @@ class ColumnJudge:
             matters, direction = np.tile(SHARE_MATTERS, (levels, 1)), np.zeros(levels)
         return Scanner(expectation, matters, direction, self._risk(LEVEL_BUDGET))
 
-    def _level(self, window: ColumnSummary, periods: Periods, can_alert: bool) -> Check:
+    def _level(self, window: ColumnSummary, periods: Periods, cap: Cap | None) -> Check:
         bins, found = self.baseline.bins, self._excursion(window, periods.ticks)
         sign = np.copysign(1, found.move)
         moved = [found.expected + sign * s for s in (0, abs(found.move), found.watch, found.alert)]
@@ -170,9 +173,8 @@ class ColumnJudge:
                 name = bins.names(self.baseline.values, window.values).get(found.signal)  # type: ignore[arg-type]
                 what = f"the share of {quoted([name] if name else {bins.levels[found.signal]: 0})}"
         value, watch, alert = (float(abs(figure - moved[0])) for figure in moved[1:])
-        can_alert &= self.baseline.column.role != "outcome"
-        bounds = Bounds(min(watch, alert), alert if can_alert else None)
-        row = judged(self.row("level", baseline=0.0, value=value), bounds, limit=limit)
+        row = self.row("level", baseline=0.0, value=value)
+        row = judged(row, Bounds(min(watch, alert), alert), limit=limit, cap=cap)
         assert window.tally is not None
         when = found.when(len(window.tally.rows), periods.label)
         return moved_from(row, f"{when}, {what}", moved[1], moved[0], show)

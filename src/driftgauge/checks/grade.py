@@ -1,6 +1,7 @@
 """The decision rule: from a value and its bounds to a status, and the reason in plain words."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -8,6 +9,18 @@ from driftgauge.core.result import Check, Status
 from driftgauge.core.wording import distinct, percent
 from driftgauge.metrics.metric import Bounds, Metric, Null
 from driftgauge.profile.noise import FEWEST_PERIODS
+
+
+class Cap(NamedTuple):
+    """Why a row is WATCH at most."""
+
+    why: str = ""
+    # Whether it matters so little that WATCH begins only where ALERT would have.
+    demotes: bool = False
+
+    def on(self, bounds: Bounds) -> Bounds:
+        watch = bounds.alert if self.demotes and bounds.alert is not None else bounds.watch
+        return Bounds(watch, None, "" if self.demotes else bounds.caveat)
 
 
 def status_of(check: Check, bounds: Bounds, worse: int = 1) -> Status:
@@ -33,6 +46,7 @@ def grade(
     convention: Bounds,
     null: Null | None,
     floor: Bounds | None = None,
+    cap: Cap | None = None,
 ) -> Check:
     """Judge a row by the convention, moved out to where its `null` ends if that is given.
 
@@ -45,7 +59,7 @@ def grade(
     fixed = status_of(check, _ordered(convention, metric), metric.worse)
     check = structs.replace(check, fixed_status=fixed)
     limit = 1.0 if metric.is_share else null.limit if null else None
-    check = judged(check, bounds, metric.worse, limit)
+    check = judged(check, bounds, metric.worse, limit, cap)
     stated = verdict(check, share if metric.is_share else None, metric.higher_is_better)
     reason = f"{phrase} {stated}"
     if check.status is not None:
@@ -56,11 +70,13 @@ def grade(
     return structs.replace(check, reason=reason)
 
 
-def judged(check: Check, bounds: Bounds, worse: int = 1, limit: float | None = None) -> Check:
+def judged(
+    check: Check, bounds: Bounds, worse: int = 1, limit: float | None = None, cap: Cap | None = None
+) -> Check:
     """A row with its bounds and status. A bound past the `limit` could never be passed."""
     watch, alert = (
         None if bound is None or (limit is not None and worse * bound > worse * limit) else bound
-        for bound in bounds[:2]
+        for bound in (cap.on(bounds) if cap else bounds)[:2]
     )
     status = None if watch is None else status_of(check, Bounds(watch, alert), worse)
     return structs.replace(check, watch=watch, alert=alert, status=status)
@@ -114,6 +130,11 @@ def superseded(check: Check, reason: str) -> Check:
 
 def explained(check: Check, sentence: str) -> Check:
     return structs.replace(check, reason=f"{check.reason} {sentence}") if sentence else check
+
+
+def capped(check: Check, cap: Cap | None) -> Check:
+    """A row whose reason says why it is no ALERT, if a cap held it at WATCH."""
+    return explained(check, cap.why) if cap and check.status == "WATCH" else check
 
 
 def moved_from(

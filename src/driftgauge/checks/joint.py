@@ -64,11 +64,11 @@ def joint_check(
         expected, edges = relations.correlations.edges(pairs, sign, size, sampling, each)
         bounds += (sign * (expected - before))[:, None]
         bounds = np.maximum(bounds, sign[:, None] * (edges - before[:, None]))
-    can_alert = [
-        learnt and (counts(features[a]) or counts(features[b]))
-        for a, b in zip(first, second, strict=True)
-    ]
-    bounds[~np.array(can_alert), 1] = np.inf
+    minor = ~np.array(
+        [counts(features[a]) or counts(features[b]) for a, b in zip(first, second, strict=True)]
+    )
+    bounds[minor, 0] = bounds[minor, 1]
+    bounds[minor | (not learnt), 1] = np.inf
     pick = int(np.lexsort((-change / bounds[:, 0], -(change[:, None] >= bounds).sum(axis=1)))[0])
 
     check = Check(
@@ -84,12 +84,10 @@ def joint_check(
         f"The rank correlation of {one} and {other} went from {before[pick]:.2f} to "
         f"{after[pick]:.2f}. That change of {verdict(check)}."
     )
-    if check.status == "WATCH" and not can_alert[pick]:
-        reason += (
-            " Neither feature counts for more."
-            if learnt
-            else " The reference has too few periods to say more."
-        )
+    if check.status == "WATCH" and not learnt:
+        reason += " The reference has too few periods to say more."
+    elif check.status == "WATCH" and minor[pick]:
+        reason += " Neither feature counts for more."
     fixed = status_of(check, Bounds(*CONVENTION.tolist()))
     check = structs.replace(check, fixed_status=fixed, reason=reason)
     return check, sign[pick] * (products[pick] - before[pick])

@@ -9,7 +9,7 @@ from msgspec import structs
 from driftgauge.checks.budget import PERFORMANCE_SHARES
 from driftgauge.checks.decay import Decay, row
 from driftgauge.checks.feed.outcomes import ARRIVED
-from driftgauge.checks.grade import explained, grade, judged, moved_from, unjudged
+from driftgauge.checks.grade import Cap, capped, explained, grade, judged, moved_from, unjudged
 from driftgauge.checks.level import Scanner
 from driftgauge.core.arrays import Array
 from driftgauge.core.options import Options, Task
@@ -33,8 +33,8 @@ class PerformanceJudge:
     yardstick: PerformanceBaseline
     options: Options
     risk: Array
-    # Why the yardstick may flatter the model, which makes these rows WATCH at most.
-    doubt: str | None = None
+    # Set where the yardstick may flatter the model.
+    cap: Cap | None = None
 
     @cached_property
     def metrics(self) -> list[PerformanceMetric]:
@@ -67,9 +67,7 @@ class PerformanceJudge:
             and (level := self._level(window, periods))
         ):
             rows.append(level)
-        if self.doubt:
-            rows = [explained(row, self.doubt) if row.status == "WATCH" else row for row in rows]
-        return [*rows, self._coverage(window)]
+        return [*(capped(row, self.cap) for row in rows), self._coverage(window)]
 
     def _coverage(self, window: PerformanceSummary) -> Check:
         return row("coverage", baseline=self.baseline.coverage, value=window.coverage)
@@ -107,14 +105,7 @@ class PerformanceJudge:
         allows_for = WINDOWS if now.timed else SAMPLES
         quantiles = now.expected + metric.worse * now.bounds
         null = Null(quantiles, allows_for, is_main or not now.timed or expectation.learnt)
-        check = grade(
-            check,
-            metric,
-            name,
-            convention,
-            null,
-            floor._replace(alert=None) if self.doubt else floor,
-        )
+        check = grade(check, metric, name, convention, null, floor, self.cap)
         if not np.isclose(now.expected, usual):
             check = structs.replace(check, expected=now.expected)
             check = explained(check, f"By the reference, {number(now.expected)} was expected.")
@@ -139,8 +130,8 @@ class PerformanceJudge:
         expected = metric.kinder(expectation.at(periods.ticks), usual)
         found = scanner.furthest(Stretch.of(now, periods.ticks), expected)
         check = row("level", baseline=0.0, value=abs(found.move))
-        bounds = Bounds(found.watch, None if self.doubt else found.alert)
-        check = judged(check, bounds, limit=metric.room(found.expected))
+        bounds, limit = Bounds(found.watch, found.alert), metric.room(found.expected)
+        check = judged(check, bounds, limit=limit, cap=self.cap)
         what = f"{found.when(len(now.weight), periods.label)}, {metric.label}"
         return moved_from(check, what, found.expected + found.move, found.expected)
 

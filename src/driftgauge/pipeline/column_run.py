@@ -10,7 +10,7 @@ from msgspec import structs
 from driftgauge.checks.drift import ColumnJudge
 from driftgauge.checks.feed.column_rules import check_column
 from driftgauge.checks.feed.outcomes import ARRIVED, check_outcomes
-from driftgauge.checks.grade import unjudged
+from driftgauge.checks.grade import Cap, unjudged
 from driftgauge.checks.onset import dated, is_flagged, subject_onset
 from driftgauge.core.arrays import Array
 from driftgauge.core.result import DAMAGE, Check, Density, Finding, Histogram
@@ -131,14 +131,14 @@ class ColumnRun:
         launch = [] if self.short[0] else self._judge.judge(self.windows[0], self._periods(0))
         return bool(launch) and not self.relations.in_sample and not any(map(is_flagged, launch))
 
-    def _cap(self, place: int) -> str | None:
+    def _cap(self, place: int) -> Cap | None:
         """Why the column is WATCH at most in a window, if it is."""
         column = self.pairing.column
         if column.role == "feature":
             return self.relations.cap(column.name, place)
         if self.relations.in_sample and self.pairing.reference is self.study.reference:
-            return IN_SAMPLE if column.role == "score" else None
-        return "" if self.pairing.second and not self._trusted else None
+            return Cap(IN_SAMPLE)
+        return Cap() if self.pairing.second and not self._trusted else None
 
     @cached_property
     def _judge(self) -> ColumnJudge:

@@ -9,7 +9,7 @@ import polars as pl
 
 from driftgauge.checks.budget import PERFORMANCE_SHARES
 from driftgauge.checks.decay import Decay
-from driftgauge.checks.grade import explained
+from driftgauge.checks.grade import Cap, explained
 from driftgauge.checks.onset import dated, is_flagged, subject_onset
 from driftgauge.checks.performance import PerformanceJudge, cannot_rank
 from driftgauge.core.arrays import Array
@@ -92,7 +92,7 @@ class _PerformanceRun:
         if study.launch and (self.doubtful or not self.reference.metrics[self.main.name]):
             judge, self.against = replace(judge, yardstick=baseline), study.launch
         elif self.doubtful:
-            judge = replace(judge, doubt=IN_SAMPLE)
+            judge = replace(judge, cap=Cap(IN_SAMPLE))
         self.judge = judge
         self.counted = study.counted([judge.has_arrived(window) for window in self.windows])
 
@@ -179,7 +179,7 @@ class _PerformanceRun:
         live, chance, periods, length = self._stretch(
             place, self.study.after_baseline(self.against)
         )
-        if decay is None or periods is None or self.judge.doubt or len(live.weight) <= length:
+        if decay is None or periods is None or self.judge.cap or len(live.weight) <= length:
             return None
         return decay.long_run(live, chance, periods, length)
 

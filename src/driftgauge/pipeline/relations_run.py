@@ -3,13 +3,17 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from msgspec import structs
 
-from driftgauge.checks.integrity import MINOR, Integrity
+from driftgauge.checks.grade import Cap
+from driftgauge.checks.importance import MINOR, minor_features
+from driftgauge.checks.integrity import excess_errors, feature_rows, score_rows
 from driftgauge.checks.joint import joint_check
 from driftgauge.checks.onset import dated, is_flagged, subject_onset
+from driftgauge.checks.sampled import SampledWindow
 from driftgauge.core.arrays import Array
 from driftgauge.core.result import Check
 from driftgauge.core.threads import one_thread
@@ -18,6 +22,7 @@ from driftgauge.profile.agreement import by_period, calendar_matrix
 from driftgauge.profile.encoding import SampledRows, encode
 from driftgauge.profile.relations import Relations, learn_relations, sample_size, sampled
 from driftgauge.profile.series import Series
+from driftgauge.table.memory import MemoryTable
 
 # A window needs fewer rows than the reference, from which all the coefficients are learnt.
 WINDOW_SHARE = 0.5
@@ -29,7 +34,7 @@ class RelationsResult:
 
     study: Study
     relations: Relations | None = None
-    windows: list[Integrity | None] = field(default_factory=list)
+    windows: list[SampledWindow | None] = field(default_factory=list)
     # For each window, by column.
     rows: list[dict[str, Check]] = field(default_factory=list)
     minor: list[set[str]] = field(default_factory=list)
@@ -41,7 +46,7 @@ class RelationsResult:
         surrogate = self.relations.surrogate if self.relations else None
         return surrogate.importance if surrogate else {}
 
-    def cap(self, name: str, place: int, damaged: bool = False) -> str | None:
+    def cap(self, name: str, place: int, damaged: bool = False) -> Cap | None:
         """Why a feature is WATCH at most in a window, if it is."""
         minor = self.minor_if_damaged if damaged else self.minor
         return MINOR if minor and name in minor[place] else None
@@ -52,10 +57,10 @@ class RelationsResult:
 
     def rises(self, name: str, last: int, since: range) -> list[tuple[Array, Array]]:
         """A column's errors over the live periods, in which a fault shows with the least noise."""
-        parts = [each and each.rises(name) for each in self.windows[: last + 1]]
+        parts = [each and excess_errors(each, name) for each in self.windows[: last + 1]]
         if not parts or not all(parts):
             return []
-        series = [Series(part[1], part[0].T, part[1]) for part in parts if part]
+        series = [Series(part.weights, part.totals.T, part.weights) for part in parts if part]
         live = self.study.stitch(series, since)
         sign = np.copysign(1, series[-1].total[:, 0].sum())
         return [(sign * live.total[:, 0], live.weight), (live.total[:, 1], live.weight)]
@@ -73,7 +78,7 @@ class RelationsResult:
         }
 
         def counts(name: str) -> bool:
-            return name in keys if keys else name not in self.minor[-1]
+            return name in keys if keys else not self.cap(name, -1)
 
         risk = study.risk("joint") if study.options.policy == "calibrated" else None
         found = joint_check(self.relations, window.matrix, window.size, left_out, counts, risk)
@@ -94,79 +99,68 @@ def examine_relations(study: Study, short: list[bool]) -> RelationsResult:
     relations = None if all(short) else study.reference.relations(study.layout)
     if relations is None:
         return RelationsResult(study)
-    layout, options = study.layout, study.options
-    size = int(WINDOW_SHARE * sample_size(layout.features))
-    calibrated = options.policy == "calibrated"
-    # The fixed policy has only the joint check.
-    wanted = [
-        not few and (calibrated or span is study.current)
-        for span, few in zip(study.windows, short, strict=True)
-    ]
+    calibrated, keys = study.options.policy == "calibrated", set(study.options.key)
     in_sample = relations.surrogate.in_sample if relations.surrogate and calibrated else None
+    size = int(WINDOW_SHARE * sample_size(study.layout.features))
     table = study.table.excerpt(study.windows, size)
-    if (
-        calibrated
-        and study.launch
-        and not relations.surrogate
-        and layout.with_role("score")
-        and not short[0]
-    ):
+    if not calibrated:
+        # The fixed policy has only the joint check, of the current window.
+        windows = _sample(study, table, relations, size, [*[True] * (len(short) - 1), short[-1]])
+        return RelationsResult(study, relations, windows)
+    if study.launch and study.layout.with_role("score") and not (relations.surrogate or short[0]):
         # With no scores in the reference, launch shows what the model does.
-        launch = learn_relations(table.block(study.windows[0]), layout, relations)
+        launch = learn_relations(table.block(study.windows[0]), study.layout, relations)
         relations = structs.replace(relations, surrogate=launch.surrogate)
-
-    places = [
-        sampled(table.block(span), layout.features or layout.columns, size)
-        if want
-        else np.empty(0, int)
-        for span, want in zip(study.windows, wanted, strict=True)
-    ]
-    offsets = (
-        table.axis.starts[[span.start for span in study.windows]]
-        - table.axis.starts[study.live.start]
-    )
-    everything = np.concatenate(
-        [each + offset for each, offset in zip(places, offsets, strict=True)]
-    )
-    rows = SampledRows.of(
-        table.block(study.live), everything, [c for c in layout.columns if c.role != "outcome"]
-    )
-    matrix, calendar = (
-        encode(relations.terms, rows.cells, len(everything)),
-        calendar_matrix(rows, relations.cycles),
-    )
-    score = None
-    if relations.surrogate:
-        score = encode([relations.surrogate.score], rows.cells, len(everything))[:, 0]
-
-    windows: list[Integrity | None] = []
-    ends = np.cumsum([len(each) for each in places])
-    for span, own, end in zip(study.windows, places, ends, strict=True):
-        inside, periods = slice(end - len(own), end), len(span) if table.axis.timed else None
-        period = rows.period[inside] - (span.start - study.live.start)
-        scores = None if score is None else score[inside]
-        windows.append(
-            Integrity(relations, matrix[inside], calendar[inside], scores, period, periods)
-            if len(own)
-            else None
-        )
+    windows = _sample(study, table, relations, size, short)
 
     # Every column and the calendar enter each prediction.
-    complete = all(term.column in rows.cells for term in relations.terms)
-    complete &= rows.ticks is not None or not relations.cycles
-    judged = [each if calibrated and complete else None for each in windows]
+    judged = {column.name for column in study.layout.features if column.name in table.schema}
+    complete = all(term.column in judged for term in relations.terms)
+    if not complete or (relations.cycles and not table.axis.dated):
+        return RelationsResult(study, relations, windows, in_sample=in_sample)
     minor, damaged = (
-        [each.minor(flag) - set(options.key) if each else set() for each in judged]
-        for flag in (False, True)
+        [minor_features(each, if_damaged) - keys if each else set() for each in windows]
+        for if_damaged in (False, True)
     )
-    checks = [
-        _rows(study, each, own) if each else {} for each, own in zip(judged, damaged, strict=True)
+    risk = study.risk("joint")
+    rows = [
+        {row.subject: row for row in (*feature_rows(each, own, risk), *score_rows(each, risk))}
+        if each
+        else {}
+        for each, own in zip(windows, damaged, strict=True)
     ]
-    return RelationsResult(study, relations, windows, checks, minor, damaged, in_sample)
+    return RelationsResult(study, relations, windows, rows, minor, damaged, in_sample)
 
 
-def _rows(study: Study, window: Integrity, minor: set[str]) -> dict[str, Check]:
-    rows = window.agreement_rows(minor, study.risk("joint"))
-    if score := window.score_row(study.risk("joint")):
-        rows[score.subject] = score
-    return rows
+def _sample(
+    study: Study, table: MemoryTable, relations: Relations, size: int, skip: list[bool]
+) -> list[SampledWindow | None]:
+    """The windows' samples, which are read and encoded all at once."""
+    layout, first, starts = study.layout, study.live.start, table.axis.starts
+    places = [
+        sampled(table.block(span), layout.features or layout.columns, size)
+        + (starts[span.start] - starts[first])
+        if not skipped
+        else np.empty(0, int)
+        for span, skipped in zip(study.windows, skip, strict=True)
+    ]
+    inputs = [column for column in layout.columns if column.role != "outcome"]
+    rows = SampledRows.of(table.block(study.live), np.concatenate(places), inputs)
+    matrix, calendar = encode(relations.terms, rows), calendar_matrix(rows, relations.cycles)
+    score = encode([relations.surrogate.score], rows)[:, 0] if relations.surrogate else None
+
+    def window(span: range, inside: slice) -> SampledWindow:
+        return SampledWindow(
+            relations,
+            matrix[inside],
+            calendar[inside],
+            score=None if score is None else score[inside],
+            period=rows.period[inside] - (span.start - first),
+            periods=len(span) if table.axis.timed else None,
+        )
+
+    edges = pairwise(np.cumsum([0, *map(len, places)]))
+    return [
+        window(span, slice(start, stop)) if start < stop else None
+        for span, (start, stop) in zip(study.windows, edges, strict=True)
+    ]

@@ -152,11 +152,7 @@ def _around(side: Numbers, values: Array) -> Array:
 
 def _fine_edges(side: Numbers) -> Array:
     """Bins for codes at either end, and for the rest of a column that is mostly one value."""
-    # A code holds a share of the rows, so it spans one of these ranks near an end.
-    ranks = (np.arange(RARE_SHARE, step=CODE_SHARE) * side.present).astype(np.int64)
-    ends = [np.unique(side.at(each)) for each in (ranks, side.present - 1 - ranks)]
-    codes = np.append(ends[0][:CODES_AT_AN_END], ends[1][-CODES_AT_AN_END:])
-    edges = _around(side, codes[side.held(codes) >= max(CODE_SHARE * side.present, RARE_ROWS)])
+    edges = _around(side, np.append(_codes(side, lowest=True), _codes(side, lowest=False)))
     mode = np.array([side.median])
     [under], [through] = side.around(mode)
     if side.present / 2 < through - under < side.present:
@@ -164,6 +160,19 @@ def _fine_edges(side: Numbers) -> Array:
         quantiles = side.at(np.where(rest < under, rest, rest + through - under))
         edges = np.concatenate([edges, _around(side, mode), side.just_under(quantiles)])
     return np.unique(edges)
+
+
+def _codes(side: Numbers, lowest: bool) -> Array:
+    """The common values at one end. In a mere tail, many rows lie beyond each value."""
+    # A code holds a share of the rows, so it spans one of these ranks.
+    ranks = (np.arange(RARE_SHARE, step=CODE_SHARE) * side.present).astype(np.int64)
+    values = np.unique(side.at(ranks if lowest else side.present - 1 - ranks))
+    values = (values if lowest else values[::-1])[:CODES_AT_AN_END]
+    under, through = side.around(values)
+    held = through - under
+    held[held < max(CODE_SHARE * side.present, RARE_ROWS)] = 0
+    strays = (under if lowest else side.present - through) - (held.cumsum() - held)
+    return values[strays < RARE_SHARE * held]
 
 
 def _rare(counts: Array) -> list[int]:

@@ -70,11 +70,11 @@ def learn_terms(cells: Mapping[str, Cells]) -> list[Term]:
     return terms
 
 
-def encode(terms: list[Term], cells: Mapping[str, Cells], rows: int) -> Array:
+def encode(terms: list[Term], rows: SampledRows) -> Array:
     """Rows x terms. A missing number is NaN."""
-    matrix = np.empty((rows, len(terms)), order="F")
+    matrix = np.empty((len(rows.period), len(terms)), order="F")
     for place, term in enumerate(terms):
-        column = cells.get(term.column)
+        column = rows.cells.get(term.column)
         if column is None:
             matrix[:, place] = np.nan
         elif isinstance(column, NumberCells):

@@ -1,19 +1,20 @@
 """What the reference shows of its columns together: coefficients, learnt from a sample of rows."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 
 from driftgauge.core.arrays import Array
 from driftgauge.core.wording import quoted
-from driftgauge.io.cells import LARGEST, Column, LevelCells, NumberCells
+from driftgauge.io.cells import Column, LevelCells
 from driftgauge.profile.agreement import Agreement, calendar_matrix, learn_agreement
 from driftgauge.profile.correlations import BLOCKS, Correlations
 from driftgauge.profile.encoding import SampledRows, Term, encode, learn_terms
 from driftgauge.profile.ranks import midranks
 from driftgauge.profile.season import DAY, possible_cycles
-from driftgauge.profile.surrogate import Scored, Surrogate, learn_surrogate
+from driftgauge.profile.surrogate import Surrogate, learn_surrogate, scored_rows
 from driftgauge.table.layout import Layout
 from driftgauge.table.memory import Block
 from driftgauge.table.sampling import fingerprint, sample_block
@@ -35,7 +36,7 @@ class Shape(Struct, frozen=True, array_like=True):
     squared: bool
 
 
-class Relations(Struct, frozen=True):
+class Relations(Struct, frozen=True, dict=True):
     """How the features go together, and how the score follows from them."""
 
     terms: list[Term]
@@ -45,6 +46,12 @@ class Relations(Struct, frozen=True):
     correlations: Correlations
     agreement: Agreement | None
     surrogate: Surrogate | None
+
+    @cached_property
+    def predicted(self) -> list[str]:
+        """The columns that the others predict."""
+        targets = self.agreement.targets if self.agreement else []
+        return [self.terms[term].column for term in targets]
 
     def label(self, shape: Shape) -> str:
         term = self.terms[shape.term]
@@ -69,7 +76,6 @@ def sampled(block: Block, columns: Sequence[Column], size: int) -> Array:
 def learn_relations(block: Block, layout: Layout, like: Relations | None = None) -> Relations:
     """Learn from a block, on its own terms or on those of `like`."""
     features = sorted(layout.features, key=lambda column: column.name)
-    score, outcome = layout.with_role("score"), layout.with_role("outcome")
     places = sampled(block, features or layout.columns, sample_size(features))
     rows = SampledRows.of(block, places, layout.columns)
     blocks = _blocks(block, places, rows)
@@ -80,27 +86,11 @@ def learn_relations(block: Block, layout: Layout, like: Relations | None = None)
         )
         rows, blocks = SampledRows.of(block, places[order], layout.columns), blocks[order]
     terms = like.terms if like else learn_terms({c.name: rows.cells[c.name] for c in features})
-    matrix, cycles = encode(terms, rows.cells, len(places)), like.cycles if like else _cycles(rows)
+    matrix, cycles = encode(terms, rows), like.cycles if like else _cycles(rows)
     shapes = _shapes(terms, matrix, int(np.clip(SHAPES // max(len(features), 1), 1, SHAPES_EACH)))
     size = len(block.counts) if block.timed else len(places)
 
-    surrogate = None
-    if score and len(own := learn_terms({score.name: rows.cells[score.name]})) == 1:
-        values = encode(own, rows.cells, len(places))[:, 0]
-        has = ~np.isnan(values) if score.numeric else rows.cells[score.name][0] >= 0
-        known = _outcome(rows, layout) if outcome and score.numeric else None
-        error = _error(rows, layout, known) / own[0].scale if known is not None else 1.0
-        calendar = calendar_matrix(rows, cycles)
-        scored = Scored(
-            matrix[has],
-            calendar[has],
-            values[has],
-            None if known is None else known[has],
-            error,
-            blocks[has],
-            size,
-        )
-        surrogate = learn_surrogate(terms, own[0], scored)
+    scored = scored_rows(layout, rows, matrix, calendar_matrix(rows, cycles))
     return Relations(
         terms=terms,
         cycles=cycles,
@@ -108,7 +98,7 @@ def learn_relations(block: Block, layout: Layout, like: Relations | None = None)
         shapes=shapes,
         correlations=Correlations.learn(shape_table(terms, shapes, matrix), blocks, size),
         agreement=learn_agreement(terms, matrix, rows, cycles, block.timed),
-        surrogate=surrogate,
+        surrogate=scored and learn_surrogate(terms, scored, blocks, size),
     )
 
 
@@ -156,21 +146,3 @@ def _cycles(rows: SampledRows) -> list[str]:
     return (
         ["1d", *cycles] if len(np.unique(ticks % DAY)) > 2 and np.ptp(ticks) > 2 * DAY else cycles
     )
-
-
-def _outcome(rows: SampledRows, layout: Layout) -> Array | None:
-    if layout.model is None:
-        return None
-    cells, positive = rows.cells[layout.model.outcome.name], layout.model.positive
-    if isinstance(cells, NumberCells):
-        return np.where(np.abs(cells.values) < LARGEST**0.5, cells.values, np.nan)
-    return np.array([*(float(level == positive) for level in cells.levels), np.nan])[cells.codes]
-
-
-def _error(rows: SampledRows, layout: Layout, outcome: Array) -> float:
-    """A regression's root mean squared error, in the score's units. Infinite for other tasks."""
-    assert layout.model is not None
-    errors = rows.cells[layout.model.score.name][0] - outcome
-    errors = errors[np.abs(errors) < LARGEST**0.5]
-    regression = layout.model.task == "regression" and len(errors)
-    return float(np.sqrt((errors**2).mean())) if regression else np.inf

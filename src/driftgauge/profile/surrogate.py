@@ -6,9 +6,11 @@ import numpy as np
 from msgspec import Struct
 
 from driftgauge.core.arrays import Array, coarse
+from driftgauge.io.cells import LARGEST, NumberCells
 from driftgauge.profile.correlations import Correlations
-from driftgauge.profile.encoding import Term
+from driftgauge.profile.encoding import SampledRows, Term, encode, learn_terms
 from driftgauge.profile.least_squares import LeastSquares
+from driftgauge.table.layout import Layout, Model
 
 # The numbers most related to the score may bend, at these quantiles.
 BENDING, KNOTS = 30, np.array([0.1, 0.3, 0.5, 0.7, 0.9])
@@ -58,16 +60,41 @@ class Surrogate(Struct, frozen=True):
 class Scored(NamedTuple):
     """The reference rows that have a score."""
 
+    term: Term
+    has: Array  # which of all the rows they are
     matrix: Array
     calendar: Array
     score: Array  # on its term
     outcome: Array | None  # a number, or 1 for the positive class; NaN where it is missing
     error: float
-    block: Array
-    size: float
 
 
-def learn_surrogate(terms: list[Term], score: Term, rows: Scored) -> Surrogate | None:
+def scored_rows(layout: Layout, rows: SampledRows, matrix: Array, calendar: Array) -> Scored | None:
+    """None unless the score is a number, or has two classes."""
+    score = layout.with_role("score")
+    terms = learn_terms({score.name: rows.cells[score.name]}) if score else []
+    if score is None or len(terms) != 1:
+        return None
+    values = encode(terms, rows)[:, 0]
+    has = ~np.isnan(values) if score.numeric else rows.cells[score.name][0] >= 0
+    outcome, error = None, 1.0
+    if layout.model and score.numeric:
+        outcome = _outcome(rows, layout.model)[has]
+        misses = rows.cells[score.name][0][has] - outcome
+        misses = misses[np.abs(misses) < LARGEST**0.5]
+        if layout.model.task == "regression" and len(misses):
+            error = min(np.sqrt((misses**2).mean()) / terms[0].scale, 1.0)
+    return Scored(terms[0], has, matrix[has], calendar[has], values[has], outcome, float(error))
+
+
+def _outcome(rows: SampledRows, model: Model) -> Array:
+    cells = rows.cells[model.outcome.name]
+    if isinstance(cells, NumberCells):
+        return np.where(np.abs(cells.values) < LARGEST**0.5, cells.values, np.nan)
+    return np.array([*(level == model.positive for level in cells.levels), np.nan])[cells.codes]
+
+
+def learn_surrogate(terms: list[Term], rows: Scored, block: Array, size: float) -> Surrogate | None:
     """Least squares on each feature's line and hinges, and on the calendar."""
     values, count = np.nan_to_num(rows.matrix), len(rows.score)
     room = count // ROWS_PER_TERM - len(terms) - rows.calendar.shape[1]
@@ -96,16 +123,16 @@ def learn_surrogate(terms: list[Term], score: Term, rows: Scored) -> Surrogate |
     explained = 1 - left.var() / rows.score.var() * count / (count - width)
     in_sample = None if rows.outcome is None else _in_sample(predicted, left, rows.outcome)
     return Surrogate(
-        *(score, low, high, bent, knots, coefficients, parts, features),
+        *(rows.term, low, high, bent, knots, coefficients, parts, features),
         effect_mean=effects.mean(axis=0),
         effect_spread=effects.std(axis=0),
         explained=float(explained),
         score_spread=float(rows.score.std()),
         residual_spread=float(left.std()),
-        error=min(rows.error, 1.0),
-        in_sample=in_sample
-        or (False if in_sample is not None and explained >= EXPLAINED else None),
-        fit=Correlations.learn(np.array([rows.score, predicted]), rows.block, rows.size),
+        error=rows.error,
+        # Scores that the features hardly explain could hide what they have memorised.
+        in_sample=in_sample if in_sample or explained >= EXPLAINED else None,
+        fit=Correlations.learn(np.array([rows.score, predicted]), block[rows.has], size),
     )
 
 

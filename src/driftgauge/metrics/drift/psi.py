@@ -20,6 +20,8 @@ from driftgauge.profile.summary import ColumnSummary
 
 # A feature's WATCH bound when its KS or chi-square test rejects.
 TESTED_BOUND = 0.02
+# A seasonal PSI is WATCH and ALERT no sooner than at these multiples of the reference's largest.
+PAST_SEASONS = np.array([1.0, 1.5])
 
 
 def psi_terms(reference: Array, current: Array, epsilon: float | None = None) -> Array:
@@ -72,6 +74,11 @@ class Psi(Statistic):
         expected = before / n if sides.expected_shares is None else sides.expected_shares
         periods = int(np.count_nonzero(window.tally.present))
         wander = _squares_reach(temporal, periods, m, risk)
+        if sides.expected_shares is not None:
+            # A bin's share varies most in its own season, which the noise model averages away.
+            wander = np.maximum(
+                wander, PAST_SEASONS * (temporal.shares.extreme(periods) ** 2).sum()
+            )
         wander *= _inflation(psi, _squares(now, expected, before))
         return Null(np.maximum(wander, sampling), WINDOWS, limit=self._limit(sides))
 

@@ -7,6 +7,7 @@ from driftgauge.core.wording import cell_number
 from driftgauge.metrics.metric import Comparison, Figure, Null, Statistic
 from driftgauge.metrics.nulls import share_quantile
 from driftgauge.profile.column_baseline import STATIC_SHARE
+from driftgauge.profile.noise import UNPRECEDENTED
 
 # A value is no spike until it holds this many times the share that the column would give it.
 GROWTH = 2.0
@@ -39,7 +40,8 @@ class Spike(Statistic):
         ordinary = _strongest(sides)[3]
         sampling = share_quantile(ordinary, sides.before.present, sides.now.present, risk)
         grown = GROWTH * ordinary + self.steps(sides.options)
-        return Null(np.maximum(grown, sampling), "the ties that this column has")
+        lasting = UNPRECEDENTED * _lasting(sides)
+        return Null(np.max([grown, sampling, lasting], axis=0), "the ties that this column has")
 
 
 def _strongest(sides: Comparison) -> tuple[float, float, float, float]:
@@ -56,16 +58,16 @@ def _strongest(sides: Comparison) -> tuple[float, float, float, float]:
     near_before = (gaps <= radius).mean(axis=1) - before
     near_now = (now.below(values + radius) - now.below(values - radius)) / now.present - held
     growth = np.maximum(near_now / np.maximum(near_before, 1 / len(percentiles)), 1)
-    ordinary = np.maximum(before * growth, _usual_ties(sides))
+    # Any value may hold as much as the second commonest does.
+    second = np.sort(np.unique(percentiles, return_counts=True)[1])[-2] - 1
+    ordinary = np.clip(before * growth, second / len(percentiles), 1)
     pick = int((held - GROWTH * ordinary).argmax())
     return float(values[pick]), float(held[pick]), float(before[pick]), float(ordinary[pick])
 
 
-def _usual_ties(sides: Comparison) -> float:
-    """What any value may hold: as the second commonest does, or by lasting some periods."""
-    spans = np.sort(np.unique(sides.baseline.percentiles, return_counts=True)[1])
-    share = (spans[-2] - 1) / spans.sum()
+def _lasting(sides: Comparison) -> float:
+    """The share that a value takes by lasting as many periods as one has in the baseline."""
     temporal, tally = sides.baseline.temporal, sides.window.tally
     if temporal and tally and temporal.ever_uniform:
-        return max(share, (temporal.longest_constant + 1) / len(tally.rows))
-    return share
+        return (temporal.longest_constant + 1) / len(tally.rows)
+    return 0.0
