@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 import numpy as np
 from msgspec import structs
+from scipy.special import ndtri
 
 from driftgauge.checks.grade import capped, judged, superseded, verdict
 from driftgauge.checks.importance import MINOR
@@ -16,7 +17,7 @@ from driftgauge.core.arrays import Array
 from driftgauge.core.result import Check
 from driftgauge.metrics.metric import Bounds
 from driftgauge.profile.agreement import Residuals, by_period, following
-from driftgauge.profile.correlations import pairwise
+from driftgauge.profile.correlations import fisher, pairwise
 from driftgauge.profile.expectation import Expectation, Stretch
 from driftgauge.profile.noise import STRETCHES
 from driftgauge.profile.surrogate import EXPLAINED
@@ -28,8 +29,9 @@ UNSEEN = np.array([1.5, 2.0])
 # The others have followed a column if their slope on it keeps this share of its usual size. They
 # cannot follow one that they hardly predict, beyond the calendar.
 FOLLOWED, HARDLY = 0.6, 0.1
-# The shares of its correlation with the features that the score loses, for WATCH and ALERT.
-SCORE_LOSS = np.array([0.2, 0.4])
+# The shares of its correlation with the features that the score loses, for WATCH and ALERT:
+# at least, and at most however the correlation has wandered.
+SCORE_LOSS, SURE_LOSS = np.array([0.2, 0.4]), np.array([0.5, 0.65])
 FEWEST_SCORES = 10
 
 
@@ -96,6 +98,9 @@ def score_rows(window: SampledWindow, risk: Array) -> list[Check]:
     expected, [edges] = surrogate.fit.edges(
         np.array([0]), np.array([-1]), window.size, sampling, risk
     )
+    if surrogate.explained >= EXPLAINED:
+        by_chance = np.tanh(fisher(expected) + sampling * ndtri(risk))
+        edges = np.maximum(edges, np.minimum(expected * (1 - SURE_LOSS), by_chance))
     bounds = before - np.minimum(edges, expected * (1 - SCORE_LOSS))
     name, fall = surrogate.score.column, max(before - now, 0.0)
     row = Check(subject=name, role="score", metric="agreement", baseline=0.0, value=fall)

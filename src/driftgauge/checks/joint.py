@@ -15,6 +15,8 @@ from driftgauge.profile.relations import FEW_VALUES, Relations, shape_table
 
 # The changes in a correlation from which the convention says WATCH and ALERT.
 CONVENTION = np.array([0.2, 0.4])
+# Spells of weather or of a market give correlations heavy tails, so ALERT lies this far past WATCH.
+SPELLS = 1.4
 # A shape must vary on this many rows.
 FEWEST_VARYING = 10
 # Bounds are found for this many pairs, those that changed most.
@@ -59,11 +61,15 @@ def joint_check(
     if risk is not None:
         # Products of rare indicators vary more than Fisher's law says.
         variance = np.maximum(products.var(axis=1) / (1 + after**2), 1)
-        sampling = np.sqrt(variance * (1 / len(matrix) + 1 / relations.correlations.rows))
+        sampling = np.sqrt(
+            variance * (1 / max(len(matrix) - 3, 1) + 1 / relations.correlations.rows)
+        )
         each = risk / (2 * len(tested))  # a change may go either way
         expected, edges = relations.correlations.edges(pairs, sign, size, sampling, each)
         bounds += (sign * (expected - before))[:, None]
         bounds = np.maximum(bounds, sign[:, None] * (edges - before[:, None]))
+        if relations.periods:
+            bounds[:, 1] = np.maximum(bounds[:, 1], SPELLS * bounds[:, 0])
     minor = ~np.array(
         [counts(features[a]) or counts(features[b]) for a, b in zip(first, second, strict=True)]
     )

@@ -12,7 +12,7 @@ import numpy as np
 from driftgauge.core.arrays import Array
 from driftgauge.core.result import Label
 from driftgauge.profile.expectation import Expectation, Stretch
-from driftgauge.profile.noise import STRETCHES
+from driftgauge.profile.noise import PRECEDENTED, STRETCHES
 from driftgauge.profile.runs import despike
 
 # For WATCH and ALERT, a part of the window must pass the history's most extreme stretch of its
@@ -74,8 +74,11 @@ class Scanner:
         # A trend that keeps on is new, but no alarm.
         bounds[..., 1] += np.maximum(outlook.drift[:, None] * signs[..., 0], 0)
 
-        passed = (size >= bounds[..., 0]) + 4 * (size >= bounds[..., 1])
-        passed[0] += 2 * (passed[0] >= 4)  # a move of the centre explains one of the spread
+        if self.direction[1:].any():
+            # The spread is about the baseline's centre, so a move of the centre adds to it.
+            bounds[1] += abs(means[0, np.arange(len(lengths)), starts[1]])[:, None]
+
+        passed = (size[..., None] >= bounds).sum(axis=2)
         gravity = passed + size / (size + bounds[..., 1] + 1e-300)
         signal, kind = divmod(int(gravity.argmax()), len(lengths))
         inside = slice(starts[signal, kind], starts[signal, kind] + lengths[kind])
@@ -107,7 +110,9 @@ class Scanner:
                 factors = PAST_PRECEDENT if length > 1 else PAST_PRECEDENT_ALONE
                 precedent = np.outer(noise.extreme(length), factors)
                 bounds.append(np.max([reach, precedent, PART_FACTOR * matters], axis=0))
-            bounds.append(np.maximum(self.expectation.reach(periods, weight, risk), matters))
+            reach = self.expectation.reach(periods, weight, risk)
+            precedent = np.outer(noise.extreme(periods), PRECEDENTED)
+            bounds.append(np.max([reach, precedent, matters], axis=0))
             self._known[key] = np.stack(bounds, axis=1)
         return self._known[key]
 

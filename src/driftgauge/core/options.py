@@ -35,6 +35,8 @@ GROUPS = {
 FILE_ONLY = ("encoding", "quoting", "header")
 # These may differ between the sides of a run, as in --encoding current=cp1252.
 PER_SIDE = (*FILE_ONLY, "sheet", "date_format", "decimal")
+# A series with a row a day is judged by the month, so enough periods stand in for rows.
+MIN_ROWS, MIN_PERIODS = 100, 20
 QUOTINGS = ("double", "backslash", "none")
 
 # What an option takes, if neither its type nor its declaration says.
@@ -146,7 +148,14 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     epsilon: Annotated[
         Share | None, _about("Judging", "Add this to every share, in place of half a row.")
     ] = None
-    min_rows: Annotated[Count, _about("Judging", "The fewest rows that a side may have.")] = 100
+    min_rows: Annotated[
+        Count | None,
+        _about(
+            "Judging",
+            f"The fewest rows that a side may have. Default: {MIN_ROWS}, or for a window "
+            f"{MIN_PERIODS} periods.",
+        ),
+    ] = None
     explain: Annotated[
         bool,
         _about(
@@ -268,6 +277,16 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         if column in (self.time, self.entity, self.id) or column in self.exclude:
             return False
         return not self.features or column in self.features or column in self.key
+
+    @property
+    def fewest_rows(self) -> int:
+        return MIN_ROWS if self.min_rows is None else self.min_rows
+
+    def is_enough(self, rows: int, periods: int = 0) -> bool:
+        """Whether a side can be judged. Only a window's `periods` count."""
+        return rows >= self.fewest_rows or (
+            self.min_rows is None and min(rows, periods) >= MIN_PERIODS
+        )
 
     def for_column(self, column: str) -> "Options":
         """These options, with the bounds that were set for one column."""

@@ -118,6 +118,7 @@ class TemporalProfile(Stored):
     longest_absent: int
     ever_uniform: bool
     share_season: Season | None = None
+    size_range: list[float] = []
 
 
 class ColumnBaseline(Stored):

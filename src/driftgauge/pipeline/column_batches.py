@@ -31,7 +31,7 @@ def pairings_of(study: Study) -> list[Pairing]:
     quarter = study.risk("score", 4)
     calibrated = study.options.policy == "calibrated"
     # The outcome is WATCH at most, and only one of the score's pairings decides.
-    for column, risk in ((score, quarter * [2, 4]), (outcome, quarter)):
+    for column, risk in ((score, 2 * quarter), (outcome, quarter)):
         if column and study.launch and (column is score or calibrated):
             pairings.append(Pairing(column, study.reference, risk, second=True))
         if column:

@@ -92,7 +92,7 @@ def _check_table(study: Study) -> tuple[list[list[Finding]], list[bool]]:
     keys = study.table.collect([keys_job(study.table, span) for span in study.windows])
     findings, short = [], []
     for span, summary in zip(study.windows, keys, strict=True):
-        faults = check_size(axis.count(span), "current window", options)
+        faults = check_size(axis.count(span), "current window", options, len(span))
         short.append(bool(faults or small_reference))
         if axis.count(span) and not small_reference:
             faults += check_keys(baseline, summary, axis, span, options)
@@ -100,7 +100,9 @@ def _check_table(study: Study) -> tuple[list[list[Finding]], list[bool]]:
     findings[-1] += [*small_reference, *study.findings]
     findings[-1] += check_key_columns(study.table.schema.names(), axis, options)
     if study.launch and study.windows[0] != study.current and study.layout.with_role("score"):
-        findings[-1] += check_size(study.launch.window.rows, "launch window", options)
+        findings[-1] += check_size(
+            study.launch.window.rows, "launch window", options, len(study.launch.span)
+        )
     return findings, short
 
 

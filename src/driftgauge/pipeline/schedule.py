@@ -45,7 +45,9 @@ def schedule(
     earliest = windows[0].stop if from_launch else live.start
     matured = range(max(min(stop - length, reached), earliest), stop)
     waits = labelled[-length:].sum() < expected[-length:].sum()
-    enough = len(matured) >= WORTHWHILE * length and axis.count(matured) >= options.min_rows
+    enough = len(matured) >= WORTHWHILE * length and options.is_enough(
+        axis.count(matured), len(matured)
+    )
     if not (waits and enough) or any(span.stop == stop for span in windows):
         return Schedule(windows)
     return Schedule(sorted([*windows, matured], key=lambda span: span.stop), matured)

@@ -67,7 +67,7 @@ def _examine(
     study: Study, by: str, broken: Collection[str | None], relations: RelationsResult
 ) -> list[Check]:
     sizes = study.reference.window.rows, study.table.axis.count(study.current)
-    if min(sizes) < study.options.min_rows:
+    if min(sizes) < study.options.fewest_rows:
         reason = f"Not judged: {plural(sizes[0], 'row')} in the reference, and {sizes[1]:,} now."
         return [
             Check(

@@ -45,6 +45,12 @@ class TemporalProfile(Struct, frozen=True):
     ever_uniform: bool  # whether some period held a single value
     # How the bin shares follow the cycles that the signals do.
     share_season: Season | None = None
+    # The logs of the smallest and the largest size that a period's numbers reached.
+    size_range: list[float] = []
+
+    def largest_psi(self, periods: int) -> float:
+        """About the largest that a stretch of the history has had, from what was expected."""
+        return float((self.shares.extreme(periods) ** 2).sum())
 
 
 class ColumnBaseline(Struct, frozen=True, dict=True):
@@ -132,7 +138,9 @@ def _rare_shares(summary: ColumnSummary, tallies: Sequence[Tally]) -> Expectatio
     if not tallies:
         return Expectation(shares, _binomial(shares), rows, [])
     history = [Stretch(tally.rare.T, tally.present, None) for tally in tallies]
-    return Expectation.learn(history, _binomial(shares), ["none"])
+    # A value that lasts a period or two comes in bursts, and so varies more than sampling says.
+    scatter = ((history[0].totals - np.outer(shares, history[0].weights)) ** 2).sum(axis=1) / rows
+    return Expectation.learn(history, np.maximum(_binomial(shares), scatter), ["none"])
 
 
 def constant_periods(tally: Tally) -> Array:
@@ -182,8 +190,14 @@ def _temporal_profile(
         longest_stale=max(len(longest_run(stale_periods(each))) for each in tallies),
         ever_uniform=any(bool((each.low == each.high).any()) for each in tallies),
         longest_absent=max(len(longest_run(each.present == 0)) for each in tallies),
+        size_range=_size_range(own),
         share_season=season and structs.replace(season, by_date=season.by_date[:, :0]),
     )
+
+
+def _size_range(tally: Tally) -> list[float]:
+    sizes = np.maximum(-tally.low, tally.high)[tally.high > tally.low]
+    return np.log([sizes.min(), sizes.max()]).round(1).tolist() if len(sizes) else []
 
 
 def _binomial(shares: Array) -> Array:

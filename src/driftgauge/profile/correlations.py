@@ -47,7 +47,9 @@ class Correlations(Struct, frozen=True):
         """
         whole, within = self.whole[pairs] * STEP, self.within_blocks[pairs] * STEP
         expected = sign * np.maximum(sign * whole, sign * within)
-        wander = self.wander[pairs] * STEP * np.sqrt(self.block_size / size + 1 / BLOCKS)
+        # A pair's dozen blocks may have been calm by luck, so it wanders at least as most do.
+        wander = np.maximum(self.wander[pairs], np.sqrt(np.square(self.wander).mean())) * STEP
+        wander *= np.sqrt(self.block_size / size + 1 / BLOCKS)
         steps = np.hypot(
             np.outer(wander, stdtrit(BLOCKS - 1, risk)), np.outer(sampling, ndtri(risk))
         )

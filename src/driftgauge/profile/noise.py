@@ -26,7 +26,9 @@ BAND_WEIGHT = 32
 # The stretch lengths at which the history's own extremes are kept.
 STRETCHES = np.array([1, 3, 5, 10, 21, 42])
 
-# However uncertain the model, WATCH and ALERT begin at these multiples of the history's extremes.
+# However sure the model, WATCH and ALERT begin no sooner than at these multiples of those extremes.
+PRECEDENTED = np.array([1.0, 1.5])
+# However uncertain it is, they begin no later than at these.
 UNPRECEDENTED = np.array([1.25, 2.3])
 # A short history has seen less of its range: the multiples double at this many periods.
 SHORT_HISTORY = 30

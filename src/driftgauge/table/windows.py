@@ -66,7 +66,7 @@ def live_windows(axis: Axis, live: range, options: Options, usable: int) -> list
 def _default_length(axis: Axis, live: range, options: Options, usable: int) -> int:
     rows = axis.rows[live.start : live.stop]
     needed = 1 + max(
-        np.searchsorted(np.cumsum(end), options.min_rows) for end in (rows, rows[::-1])
+        np.searchsorted(np.cumsum(end), options.fewest_rows) for end in (rows, rows[::-1])
     )
     return max(min(DEFAULT_WINDOW, usable // 2), int(needed))
 

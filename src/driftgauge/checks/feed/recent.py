@@ -63,6 +63,9 @@ def changed_unit(baseline: ColumnBaseline, window: ColumnSummary) -> tuple[Statu
         away = abs(sizes[start:].mean() - usual) > max(
             abs(sizes[:start].mean() - usual), np.log(UNIT_AGREEMENT)
         )
+        seen = baseline.temporal.size_range if baseline.temporal else None
+        if seen and seen[0] <= np.median(sizes[start:]) <= seen[1]:
+            continue
         if away and abs(size) >= np.log(UNIT_FACTOR) and abs(size - width) < np.log(2):
             return "BROKEN", (
                 f"has been about {number(float(np.exp(size)))} times its former size for the last "

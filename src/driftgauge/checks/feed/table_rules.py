@@ -31,12 +31,14 @@ HOLE_SHARE = 0.05
 LONGER_GAP = 1.8  # about twice, as months differ
 
 
-def check_size(rows: int, side: str, options: Options) -> list[Finding]:
+def check_size(rows: int, side: str, options: Options, periods: int = 0) -> list[Finding]:
     """Whether a side has enough rows to be measured at all."""
     if not rows:
         return [Finding(None, "empty", "BROKEN", f"The {side} has no rows.")]
-    if rows < options.min_rows:
-        message = f"The {side} has {plural(rows, 'row')}; --min-rows asks for {options.min_rows:,}."
+    if not options.is_enough(rows, periods):
+        message = (
+            f"The {side} has {plural(rows, 'row')}; --min-rows asks for {options.fewest_rows:,}."
+        )
         return [Finding(None, "too_few_rows", "BROKEN", message)]
     return []
 

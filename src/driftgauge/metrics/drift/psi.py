@@ -16,12 +16,11 @@ from driftgauge.metrics.metric import (
 )
 from driftgauge.metrics.nulls import chi_square_quantile, skewed_quantile
 from driftgauge.profile.column_baseline import ColumnBaseline, TemporalProfile
+from driftgauge.profile.noise import PRECEDENTED
 from driftgauge.profile.summary import ColumnSummary
 
 # A feature's WATCH bound when its KS or chi-square test rejects.
 TESTED_BOUND = 0.02
-# A seasonal PSI is WATCH and ALERT no sooner than at these multiples of the reference's largest.
-PAST_SEASONS = np.array([1.0, 1.5])
 
 
 def psi_terms(reference: Array, current: Array, epsilon: float | None = None) -> Array:
@@ -76,9 +75,7 @@ class Psi(Statistic):
         wander = _squares_reach(temporal, periods, m, risk)
         if sides.expected_shares is not None:
             # A bin's share varies most in its own season, which the noise model averages away.
-            wander = np.maximum(
-                wander, PAST_SEASONS * (temporal.shares.extreme(periods) ** 2).sum()
-            )
+            wander = np.maximum(wander, PRECEDENTED * temporal.largest_psi(periods))
         wander *= _inflation(psi, _squares(now, expected, before))
         return Null(np.maximum(wander, sampling), WINDOWS, limit=self._limit(sides))
 

@@ -32,18 +32,20 @@ class RareShare(Statistic):
         assert expected is not None
         place, factor = _most_surprising(sides)
         risk, share, grew = risk / (2 * len(expected.mean)), expected.mean[place], factor > 1
+        # Rows that come in bursts count as fewer.
+        burst, due = expected.row_variance[place] / share, share * rows
         seen = expected.weight / (expected.weight + rows)
-        counts = nbdtrik(1 - risk if grew else risk, share * expected.weight, seen) + grew
-        bounds, timed = (counts + 0.5) / (share * rows + 0.5), bool(expected.noises and tally)
+        bursts = nbdtrik(1 - risk if grew else risk, share * expected.weight / burst, seen)
+        # Where no rows at all would be ordinary, no fall can count.
+        counts = (bursts + 1) * burst if grew else np.where(bursts > 0, bursts * burst, -0.499)
+        timed = bool(expected.noises and tally)
         if tally and timed:
-            # Bursts are skewed, so the wander is taken on the scale of square roots.
+            # Counts are skewed, so their wander is taken on the scale of square roots.
             step = expected.reach(len(tally.rows), rows, risk)[place] / (2 * share)
-            wander = (1 + step) ** 2 if grew else np.maximum(1 - step, 0) ** 2
-            bounds = np.maximum(bounds, wander) if grew else np.minimum(bounds, wander)
-        limit = (rows if grew else 0) + 0.5
-        limit = limit / (share * rows + 0.5) if grew else (share * rows + 0.5) / limit
-        factors = bounds if grew else 1 / np.maximum(bounds, 1e-9)
-        return Null(factors, WINDOWS if timed else SAMPLES, expected.learnt, limit=limit)
+            wander = due * np.maximum(1 + (step if grew else -step), 0) ** 2
+            counts = np.maximum(counts, wander) if grew else np.minimum(counts, wander)
+        *factors, limit = ((np.append(counts, rows * grew) + 0.5) / (due + 0.5)) ** (2 * grew - 1)
+        return Null(np.array(factors), WINDOWS if timed else SAMPLES, expected.learnt, limit=limit)
 
     def rise(self, sides: Comparison, live: Comparison) -> tuple[Array, Array]:
         assert sides.baseline.rare is not None
@@ -58,7 +60,7 @@ def _most_surprising(sides: Comparison) -> tuple[int, float]:
     expected, rows, tally = sides.baseline.rare, sides.now.present, sides.window.tally
     assert expected is not None
     due, found = expected.mean * rows + 0.5, sides.window.rare + 0.5
-    noise = 1 + rows / expected.weight
+    noise = (1 + rows / expected.weight) * expected.row_variance / expected.mean
     if expected.noises and tally:
         noise = np.maximum(noise, expected.noise.spread(len(tally.rows), 0.05)[0] * rows**2 / due)
     surprise = np.abs(np.sqrt(found) - np.sqrt(due)) / np.sqrt(noise)

@@ -6,8 +6,9 @@ from driftgauge.core.arrays import Array
 from driftgauge.core.wording import cell_number
 from driftgauge.metrics.metric import Comparison, Figure, Null, Statistic
 from driftgauge.metrics.nulls import share_quantile
+from driftgauge.profile.bins import BINS
 from driftgauge.profile.column_baseline import STATIC_SHARE
-from driftgauge.profile.noise import UNPRECEDENTED
+from driftgauge.profile.noise import PRECEDENTED, UNPRECEDENTED
 
 # A value is no spike until it holds this many times the share that the column would give it.
 GROWTH = 2.0
@@ -37,10 +38,10 @@ class Spike(Statistic):
         return Figure(share, before, detail=detail)
 
     def null(self, sides: Comparison, figure: Figure, alert: float, risk: Array) -> Null:
-        ordinary = _strongest(sides)[3]
+        *_, before, ordinary = _strongest(sides)
         sampling = share_quantile(ordinary, sides.before.present, sides.now.present, risk)
         grown = GROWTH * ordinary + self.steps(sides.options)
-        lasting = UNPRECEDENTED * _lasting(sides)
+        lasting = np.maximum(UNPRECEDENTED * _lasting(sides), PRECEDENTED * _swung(sides, before))
         return Null(np.max([grown, sampling, lasting], axis=0), "the ties that this column has")
 
 
@@ -60,14 +61,25 @@ def _strongest(sides: Comparison) -> tuple[float, float, float, float]:
     growth = np.maximum(near_now / np.maximum(near_before, 1 / len(percentiles)), 1)
     # Any value may hold as much as the second commonest does.
     second = np.sort(np.unique(percentiles, return_counts=True)[1])[-2] - 1
-    ordinary = np.clip(before * growth, second / len(percentiles), 1)
+    # Rounded values pile up side by side in a calm spell, where a spike stands alone.
+    apart = np.abs(values - values[:, None])
+    beside = (held * ((apart > 0) & (apart <= radius))).max(axis=1)
+    ordinary = np.maximum(before * growth, beside).clip(second / len(percentiles), 1)
     pick = int((held - GROWTH * ordinary).argmax())
     return float(values[pick]), float(held[pick]), float(before[pick]), float(ordinary[pick])
 
 
 def _lasting(sides: Comparison) -> float:
-    """The share that a value takes by lasting as many periods as one has in the baseline."""
+    """Where a period has one value: the share that it takes by lasting as long as ever."""
     temporal, tally = sides.baseline.temporal, sides.window.tally
-    if temporal and tally and temporal.ever_uniform:
+    if temporal and tally and temporal.ever_uniform and (tally.low == tally.high).mean() > 0.5:
         return (temporal.longest_constant + 1) / len(tally.rows)
+    return 0.0
+
+
+def _swung(sides: Comparison, share: float) -> float:
+    """How far the share of a value with a bin of its own may have swung in the baseline."""
+    temporal, tally = sides.baseline.temporal, sides.window.tally
+    if temporal and tally and share * BINS >= 1:
+        return share + np.sqrt(share * (1 - share) * temporal.largest_psi(len(tally.rows)))
     return 0.0
