@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from driftgauge.core.report import RunResult
 from driftgauge.core.result import SEVERITY, Check, Finding
+from driftgauge.outputs.features import PSI
 
 
 class Alerts(NamedTuple):
@@ -38,7 +39,13 @@ def select(report: RunResult, most_flagged: int, most_quiet: int) -> Alerts:
         for place, row in enumerate(news)
         if place < most_flagged or (row.role != "feature" and row.segment is None)
     ]
-    return Alerts([*flagged, *asked], len(report.flagged) - len(flagged), len(quiet) - len(asked))
+    plain = {row.subject: row for row in report.rows if row.metric == "psi" and row.segment is None}
+    rows = []
+    for row in (*flagged, *asked):
+        # The plain PSI and its fixed status stay beside the seasonal one.
+        is_seasonal = row.metric == "seasonal_psi" and row.segment is None
+        rows += [row, plain[row.subject]] if is_seasonal and row.subject in plain else [row]
+    return Alerts(rows, len(report.flagged) - len(flagged), len(quiet) - len(asked))
 
 
 def faults(report: RunResult) -> list[Finding]:
@@ -46,7 +53,7 @@ def faults(report: RunResult) -> list[Finding]:
 
 
 def _is_of_interest(row: Check) -> bool:
-    headline = row.metric == "psi" or (row.role == "performance" and row.metric != "level")
+    headline = row.metric in PSI or (row.role == "performance" and row.metric != "level")
     return row.segment is None and (headline or bool(SEVERITY[row.fixed_status]))
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from msgspec import structs
 
 from driftgauge.core.atomic import open_atomic
 from driftgauge.core.errors import InputError
 from driftgauge.core.report import RunResult
-from driftgauge.core.result import Check, Histogram
+from driftgauge.core.result import SEVERITY, Check, Histogram
 from driftgauge.outputs import verdict, words
-from driftgauge.outputs.features import ranked_features, shown_bins
+from driftgauge.outputs.features import by_subject, psi_of, ranked_features, shown_bins
 
 # The features that may fill the room which the score and performance leave.
 SPARE_FEATURES = 4
@@ -23,11 +24,13 @@ def _schema(text: str, numbers: str = "") -> dict[str, Any]:
 
 
 _CHECKS = _schema(
-    "subject role metric status onset onset_earliest onset_latest", "baseline value watch alert"
+    "subject role metric status onset onset_earliest onset_latest worst_metric worst_status "
+    "plain_status",
+    "baseline expected value watch alert plain",
 )
-_DISTRIBUTIONS = _schema("subject role label", "left right baseline current")
-_CURVES = _schema("period metric", "value rolling")
-_TRENDS = _schema("end subject status", "value")
+_DISTRIBUTIONS = _schema("subject role label", "left right baseline current expected")
+_CURVES = _schema("period metric", "value rolling expected")
+_TRENDS = _schema("end subject role metric status", "value watch alert")
 
 
 @dataclass(frozen=True)
@@ -36,31 +39,30 @@ class ChartData:
 
     # One row: the verdict, the names and spans of the windows, and the run's leading onset.
     about: pl.DataFrame
-    # The PSI of each feature, worst first; and the judged rows of the score and performance.
+    # The judged PSI of each feature, worst first, and of the score; and the rows of performance.
     checks: pl.DataFrame
     # Shares in each bin. The score's equal bins have ends; other bins have labels.
     distributions: pl.DataFrame
     curves: pl.DataFrame
-    # The PSI of the worst features in each window.
+    # Performance, and the PSI of the worst features, in each window.
     trends: pl.DataFrame
 
     @classmethod
     def of(cls, report: RunResult) -> "ChartData":
-        features = ranked_features(report)
-        whole = [row for row in report.rows if row.status and row.segment is None]
-        psi = {row.subject: row for row in whole if row.role == "feature" and row.metric == "psi"}
-        checks = [psi[name] for name in features if name in psi]
-        checks += [row for row in whole if row.role in ("score", "performance")]
-        measured = [
-            row.subject for row in checks if row.role == "feature" and row.value is not None
-        ]
+        rows = by_subject(report.rows)
+        keys = [("feature", name) for name in ranked_features(report)]
+        keys += [key for key in rows if key[0] == "score"]
+        columns = [(psi, rows[key]) for key in keys if (psi := psi_of(rows[key]))]
+        performance = [row for row in rows.get(("performance", "model"), []) if row.status]
+        checks = [_check(psi, own) for psi, own in columns] + [_check(r, [r]) for r in performance]
+        measured = [psi for psi, _ in columns if psi.role == "feature" and psi.value is not None]
         spare = measured[:SPARE_FEATURES]
         return cls(
             about=_about(report),
-            checks=pl.DataFrame([_check(row) for row in checks], _CHECKS, orient="row"),
-            distributions=_distributions(report, spare),
+            checks=pl.DataFrame(checks, _CHECKS),
+            distributions=_distributions(report, [row.subject for row in spare]),
             curves=_conformed(report.curves, _CURVES),
-            trends=_trends(report.timeline, spare),
+            trends=_trends(report, spare, performance),
         )
 
     def write(self, folder: str | os.PathLike[str]) -> None:
@@ -79,8 +81,7 @@ class ChartData:
 
 def _about(report: RunResult) -> pl.DataFrame:
     spans = {name: words.span(each.start, each.end) for name, each in report.windows.items()}
-    dated = next((row for row in report.flagged if row.onset), None)
-    onset = _onset(dated)
+    dated = verdict.leading_onset(report)
     about = {
         "status": report.status,
         "headline": verdict.of_report(report).headline,
@@ -88,7 +89,7 @@ def _about(report: RunResult) -> pl.DataFrame:
         "flagged_features": len({row.subject for row in report.flagged if _is_moved(row)}),
         **{f"{name}_span": spans.get(name) for name in ("reference", "launch", "current")},
         "onset_subject": dated and dated.subject,
-        **dict(zip(("onset", "onset_earliest", "onset_latest"), onset, strict=True)),
+        **_onset(dated),
     }
     return pl.DataFrame([about], dict.fromkeys(about, pl.String) | {"flagged_features": pl.Int64})
 
@@ -97,27 +98,35 @@ def _is_moved(row: Check) -> bool:
     return row.role == "feature" and row.segment is None and row.status in ("WATCH", "ALERT")
 
 
-def _onset(row: Check | None) -> tuple[str | None, ...]:
-    if row is None or row.onset is None:
-        return None, None, None
-    return str(row.onset.at), str(row.onset.earliest), str(row.onset.latest)
+def _onset(row: Check | None) -> dict[str, str | None]:
+    onset = row.onset if row else None
+    parts = {"onset": "at", "onset_earliest": "earliest", "onset_latest": "latest"}
+    return {name: str(getattr(onset, part)) if onset else None for name, part in parts.items()}
 
 
-def _check(row: Check) -> tuple[Any, ...]:
-    figures = row.baseline, row.value, row.watch, row.alert
-    return row.subject, row.role, row.metric, row.status, *_onset(row), *figures
+def _check(row: Check, own: list[Check]) -> dict[str, Any]:
+    """A row, with the plain PSI that it replaces and its subject's worst check, if that is worse."""
+    found = structs.asdict(row) | _onset(row)
+    worst = max(own, key=lambda each: SEVERITY[each.status])
+    if SEVERITY[worst.status] > SEVERITY[row.status]:
+        found |= {"worst_metric": worst.metric, "worst_status": worst.status}
+    plain = next((each for each in own if each.metric == "psi" and each is not row), None)
+    if plain:
+        found |= {"plain": plain.value, "plain_status": plain.fixed_status}
+    return found
 
 
 def _distributions(report: RunResult, features: list[str]) -> pl.DataFrame:
     scores = [each for each in report.histograms if each.role == "score"]
     by_name = {each.subject: each for each in report.histograms if each.role == "feature"}
     rows: list[tuple[Any, ...]] = []
-    if density := report.score_density:
+    # Only the PSI's bins have shares that were expected for this time.
+    if (density := report.score_density) and not any(each.expected for each in scores):
         name = next((row.subject for row in report.rows if row.role == "score"), "score")
         bins = zip(
             density.edges, density.edges[1:], density.baseline, density.current, strict=False
         )
-        rows += [(name, "score", None, *each) for each in bins]
+        rows += [(name, "score", None, *each, None) for each in bins]
     elif scores:
         rows += _bins(scores[0])
     for name in features:
@@ -126,17 +135,24 @@ def _distributions(report: RunResult, features: list[str]) -> pl.DataFrame:
 
 
 def _bins(histogram: Histogram) -> list[tuple[Any, ...]]:
+    who = histogram.subject, histogram.role
     return [
-        (histogram.subject, histogram.role, each.label, None, None, each.baseline, each.current)
+        (*who, each.label, None, None, each.baseline, each.current, each.expected)
         for each in shown_bins(histogram)
     ]
 
 
-def _trends(timeline: pl.DataFrame, features: list[str]) -> pl.DataFrame:
-    if timeline.height:
-        named = pl.col("subject").is_in(features) & pl.col("end").is_not_null()
-        timeline = timeline.filter(named, role="feature", metric="psi")
-    return _conformed(timeline, _TRENDS)
+def _trends(report: RunResult, features: list[Check], performance: list[Check]) -> pl.DataFrame:
+    wanted = pl.col("role") == "performance"
+    for row in features:
+        wanted |= (pl.col("subject") == row.subject) & (pl.col("metric") == row.metric)
+    trends = _conformed(report.timeline, _TRENDS).filter(wanted).drop_nulls("end")
+    judged = report.windows.get("performance")
+    if judged is None or judged.end == report.windows["current"].end:
+        return trends
+    # Where outcomes lag, the verdict is on a window that the timeline may not have.
+    late = [structs.asdict(row) | {"end": str(judged.end)} for row in performance]
+    return trends.vstack(pl.DataFrame(late, _TRENDS))
 
 
 def _conformed(frame: pl.DataFrame, schema: dict[str, Any]) -> pl.DataFrame:

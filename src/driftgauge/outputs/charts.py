@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from driftgauge.core import wording
 from driftgauge.core.arrays import Array
+from driftgauge.core.result import SEVERITY
 from driftgauge.outputs import palette, words
 
 Row = dict[str, Any]
@@ -56,7 +57,7 @@ def psi_axis(axes: Axes, which: str, largest: float) -> None:
 def psi_bars(rows: pl.DataFrame, axes: Axes) -> None:
     places = _rows(axes, [label(name) for name in rows["subject"]])
     values, watch, alert = (numbers(rows, name) for name in ("value", "watch", "alert"))
-    colours = [palette.COLOURS[status] for status in rows["status"]]
+    colours = [palette.COLOURS[status or "UNKNOWN"] for status in rows["status"]]
     axes.barh(places, np.nan_to_num(values), height=0.62, color=colours)
     near = float(np.nanmax([*values, *watch, 0]))
     far = alert > max(FAR_BOUND * near, LINEAR_UP_TO / 2)
@@ -71,7 +72,7 @@ def psi_bars(rows: pl.DataFrame, axes: Axes) -> None:
 def changes(rows: pl.DataFrame, axes: Axes) -> None:
     """Metrics of unlike size, each as a change from its own baseline."""
     places = _rows(axes, [wording.capital(words.metric(name)) for name in rows["metric"]])
-    baseline = numbers(rows, "baseline")
+    baseline = numbers(rows.select(pl.coalesce("expected", "baseline")), "expected")
     size = np.where(baseline == 0, np.nan, abs(baseline))
     value, watch, alert = (
         (numbers(rows, n) - baseline) / size for n in ("value", "watch", "alert")
@@ -83,7 +84,7 @@ def changes(rows: pl.DataFrame, axes: Axes) -> None:
     _bounds(axes, places, watch, alert)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(_percent)
-    axes.set_xlabel("Change from the baseline")
+    axes.set_xlabel("Change from what was expected")
     _verdicts(axes, rows)
     legend(axes)
 
@@ -103,7 +104,11 @@ def density(bins: pl.DataFrame, baseline: str, axes: Axes) -> None:
 
 def shares(bins: pl.DataFrame, baseline: str, axes: Axes) -> None:
     places = _rows(axes, [label(name) for name in bins["label"]])
-    axes.barh(places - 0.19, bins["baseline"], 0.38, color=palette.BASELINE, label=baseline)
+    usual, name = bins["baseline"], baseline
+    if bins["expected"].count():
+        axes.plot(usual, places - 0.19, "|", color=palette.INK, label=f"Whole {baseline.lower()}")
+        usual, name = bins["expected"], "Expected for this time"
+    axes.barh(places - 0.19, usual, 0.38, color=palette.BASELINE, label=name)
     axes.barh(places + 0.19, bins["current"], 0.38, color=palette.CURRENT, label="Current")
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(_percent)
@@ -137,11 +142,19 @@ def _bounds(axes: Axes, places: Array, watch: Array, alert: Array) -> None:
 
 
 def _verdicts(axes: Axes, rows: pl.DataFrame) -> None:
-    """Each row's value and status, in words, down the right-hand side."""
-    for place, (value, status) in enumerate(rows.select("value", "status").iter_rows()):
-        figure = "" if value is None else f"  {words.brief(value)}"
-        look = {"color": palette.MUTED} if status == "OK" else {"fontweight": "bold"}
-        _beside(axes, 1.03, place, f"{status}{figure}", fontsize=8.5, **look)
+    """Down the right-hand side: each row's status and value, or the check that is worse."""
+    for place, row in enumerate(rows.iter_rows(named=True)):
+        status = row["worst_status"] or row["status"]
+        figure = "" if row["value"] is None else words.brief(row["value"])
+        figure = f"by {words.metric(row['worst_metric'])}" if row["worst_status"] else figure
+        text = f"{status or 'Not judged'}  {figure}"
+        look = {"fontweight": "bold"} if SEVERITY[status] else {"color": palette.MUTED}
+        if row["plain"] is None:
+            _beside(axes, 1.03, place, text, fontsize=8.5, **look)
+        else:
+            plain = f"plain {words.brief(row['plain'])}, fixed {row['plain_status']}"
+            _beside(axes, 1.03, place - 0.2, text, fontsize=8, **look)
+            _beside(axes, 1.03, place + 0.24, plain, fontsize=7.5, color=palette.MUTED)
 
 
 def _beside(axes: Axes, across: float, place: float, text: str, **look: Any) -> None:

@@ -19,27 +19,33 @@ MOST_POINTS = 600
 MOST_MARKERS = 40
 # A loss that spans this ratio is drawn on a log scale.
 LOG_FROM = 30
-LEVELS = (
-    ("baseline", palette.MUTED, "-"),
-    ("watch", palette.COLOURS["WATCH"], (0, (5, 2))),
-    ("alert", palette.COLOURS["ALERT"], (0, (1.5, 1.5))),
-)
+BOUNDS = {"watch": (0, (5, 2)), "alert": (0, (1.5, 1.5))}
 LINES = ((palette.CURRENT, "o"), ("#009e73", "s"), ("#cc79a7", "D"), (palette.INK, "v"))
 _ZONE = re.compile(r"(?<=:\d\d)(\.\d+)?(Z|[+-][\d:]+)$")
 
 
-def rolling(curve: pl.DataFrame, check: Row, about: Row, each_period: bool, axes: Axes) -> None:
+def rolling(
+    curve: pl.DataFrame,
+    windows: pl.DataFrame,
+    check: Row,
+    about: Row,
+    each_period: bool,
+    axes: Axes,
+) -> None:
+    """A metric against what was expected of it, with each judged window and its own bounds."""
     at = _time_axis(axes, curve["period"])
-    smooth = numbers(curve, "rolling")
-    drawn = [*smooth, *(check[name] for name, *_ in LEVELS if check[name] is not None)]
+    smooth, expected = numbers(curve, "rolling"), numbers(curve, "expected")
+    drawn = [*smooth, *expected, *numbers(windows, "alert")]
     if each_period or np.isfinite(smooth).sum() < 2:
         values = numbers(curve, "value")
         axes.plot(*thinned(at, values), ".", color=palette.COLOURS["OK"], markersize=4)
         drawn += [*values]
     axes.plot(*thinned(at, smooth), color=palette.CURRENT, linewidth=1.8, zorder=3)
-    for name, colour, dashes in LEVELS:
-        if check[name] is not None:
-            axes.axhline(check[name], color=colour, ls=dashes, linewidth=1.3, label=name.title())
+    if np.isfinite(expected).any():
+        axes.plot(*thinned(at, expected), color=palette.MUTED, linewidth=1.3, label="Expected")
+    elif check["baseline"] is not None:
+        axes.axhline(check["baseline"], color=palette.MUTED, linewidth=1.3, label="Baseline")
+    _judged_windows(axes, windows.drop_nulls(["value", "watch"]))
     finite = np.array(drawn)[np.isfinite(drawn)]
     if finite.size and finite.max() > LOG_FROM * finite.min() > 0 and _is_loss(check):
         axes.set_yscale("log")
@@ -48,6 +54,24 @@ def rolling(curve: pl.DataFrame, check: Row, about: Row, each_period: bool, axes
     axes.margins(y=0.1)
     _onset(axes, check if check["onset"] else about, at)
     legend(axes, 4)
+
+
+def _judged_windows(axes: Axes, windows: pl.DataFrame) -> None:
+    if windows.is_empty():
+        return
+    windows = windows.with_columns(at=_places(windows["end"])).sort("at")
+    at = windows["at"].to_numpy()
+    for name, dashes in BOUNDS.items():
+        bound, colour = numbers(windows, name), palette.COLOURS[name.upper()]
+        look: Row = {"color": colour, "ls": dashes, "linewidth": 1.3, "label": name.title()}
+        if np.isfinite(bound).sum() > 1:
+            axes.plot(*thinned(at, bound), **look)
+        elif np.isfinite(bound).any():
+            axes.axhline(np.nanmax(bound), **look)
+    for (status,), own in windows.tail(MOST_MARKERS).group_by("status", maintain_order=True):
+        look = {"color": palette.COLOURS[status], "markeredgecolor": palette.INK, "zorder": 4}
+        marker = "^" if status == "ALERT" else "o"
+        axes.plot(own["at"], own["value"], marker, markersize=5.5, markeredgewidth=0.6, **look)
 
 
 def psi_lines(trends: pl.DataFrame, features: list[str], about: Row, axes: Axes) -> None:

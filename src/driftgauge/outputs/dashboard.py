@@ -15,12 +15,16 @@ from matplotlib.transforms import ScaledTranslation
 from driftgauge.core import wording
 from driftgauge.core.result import SEVERITY
 from driftgauge.core.wording import percent, plural
+from driftgauge.metrics.registry import BY_NAME
 from driftgauge.outputs import canvas, charts, curves, palette, words
 from driftgauge.outputs.chart_data import ChartData
 from driftgauge.outputs.charts import Row
+from driftgauge.outputs.grid import as_check
 
 PANELS = 4
 MOST_BARS = 12
+# These take two lines of text each.
+MOST_SEASONAL_BARS = 9
 # In inches.
 PANEL_IN_PAGE = (5.2, 3.0)
 PANEL_IN_FILE = (6.2, 3.3)
@@ -98,9 +102,11 @@ def _psi(data: ChartData, about: Row) -> Iterator[Panel]:
     )
     if others := about["flagged_features"] - past:
         finding += f" Other checks flag {others:,}{' more' if past else ''}."
+    if measured["plain"].count():
+        finding += " Where a plain PSI is beside it, the bar is the seasonal one."
     # Features that were not measured must not crowd out those that were.
     room = pl.col("value").is_not_null() | (pl.col("value").is_null().cum_sum() <= MOST_BARS // 3)
-    shown = rows.filter(room).head(MOST_BARS)
+    shown = rows.filter(room).head(MOST_SEASONAL_BARS if measured["plain"].count() else MOST_BARS)
     which = f": the worst {shown.height} of {rows.height:,}" if shown.height < rows.height else ""
     yield Panel(f"PSI by feature{which}", finding, partial(charts.psi_bars, shown))
 
@@ -108,26 +114,24 @@ def _psi(data: ChartData, about: Row) -> Iterator[Panel]:
 def _distributions(data: ChartData, role: str, baseline: str) -> Iterator[Panel]:
     columns = data.distributions.filter(role=role)
     for (name,), bins in columns.group_by("subject", maintain_order=True):
-        checks = data.checks.filter(role=role, subject=name).to_dicts()
-        finding = "".join(_standing(check) for check in checks if check["metric"] == "psi")
-        for check in checks:
-            if check["metric"] != "psi" and SEVERITY[check["status"]]:
-                finding += f" Its {words.metric(check['metric'])} is {check['status']}."
+        finding = "".join(map(_standing, data.checks.filter(role=role, subject=name).to_dicts()))
+        usual = "expected" if bins["expected"].count() else "baseline"
         is_density = bins["label"][0] is None
         if not is_density:
-            most = bins.sort((pl.col("current") - pl.col("baseline")).abs()).row(-1, named=True)
+            most = bins.sort((pl.col("current") - pl.col(usual)).abs()).row(-1, named=True)
             finding += (
-                f" The share of {charts.label(most['label'])} went from "
-                f"{percent(most['baseline'])} to {percent(most['current'])}."
+                f" The share of {charts.label(most['label'])} is {percent(most['current'])}, "
+                f"against {percent(most[usual])}{' expected' * (usual == 'expected')}."
             )
         draw = partial(charts.density if is_density else charts.shares, bins, baseline.title())
         what = "Score" if role == "score" else charts.label(name)
-        yield Panel(f"{what}: {baseline} against current", finding.strip(), draw)
+        against = usual if usual == "expected" else baseline
+        yield Panel(f"{what}: {against} against current", finding.strip(), draw)
 
 
 def _performance(data: ChartData, about: Row) -> Iterator[Panel]:
     rows = data.checks.filter(role="performance")
-    metrics = rows.filter(pl.col("metric") != "level")
+    metrics = rows.filter(pl.col("metric").is_in(list(BY_NAME)))
     sharp = max((SEVERITY[status] for status in rows.filter(metric="level")["status"]), default=0)
     drawn = 0
     for check in metrics.head(2).to_dicts():
@@ -135,18 +139,21 @@ def _performance(data: ChartData, about: Row) -> Iterator[Panel]:
         if curve["value"].count() > 1:
             # A fall too brief to show in the rolling curve.
             dots = not drawn and sharp > SEVERITY[check["status"]]
-            finding = _standing(check) + (" Dots are single periods: some fell sharply." * dots)
-            draw = partial(curves.rolling, curve, check, about, dots)
+            finding = _standing(check) + (" Small dots are periods: some fell sharply." * dots)
+            finding += " Marks are whole windows, to which the bounds apply."
+            windows = data.trends.filter(role="performance", metric=check["metric"])
+            draw = partial(curves.rolling, curve, windows, check, about, dots)
             yield Panel(f"Rolling {words.metric(check['metric'])}", finding, draw)
             drawn += 1
-    judged = metrics.drop_nulls(["value", "baseline"]).filter(pl.col("status") != "PENDING")
+    judged = metrics.drop_nulls(["value", "baseline"]).drop_nulls("watch")
     if not drawn and judged.height:
         finding = _standing(max(judged.to_dicts(), key=lambda check: SEVERITY[check["status"]]))
         yield Panel("Performance against the baseline", finding, partial(charts.changes, judged))
 
 
 def _trend(data: ChartData, about: Row) -> Iterator[Panel]:
-    trends = data.trends.drop_nulls("value")
+    features = data.trends.filter(role="feature")
+    trends = features.drop_nulls("value")
     if trends["end"].n_unique() > 1:
         peak = trends.sort("value").row(-1, named=True)
         finding = (
@@ -155,19 +162,21 @@ def _trend(data: ChartData, about: Row) -> Iterator[Panel]:
         )
         followed = set(trends["subject"])
         names = [name for name in data.checks.filter(role="feature")["subject"] if name in followed]
-        draw = partial(curves.psi_lines, data.trends, names, about)
+        draw = partial(curves.psi_lines, features, names, about)
         yield Panel("PSI of the worst features, by window", finding, draw)
 
 
 def _standing(check: Row) -> str:
-    name = wording.capital(words.metric(check["metric"]))
-    if check["value"] is None or check["status"] in ("PENDING", "UNKNOWN"):
-        return f"{check['status']}: {name} has no verdict."
-    if check["metric"] == "psi":
+    name, status = words.metric(check["metric"]), check["status"]
+    if check["worst_status"]:
+        return f"{check['worst_status']} by its {words.metric(check['worst_metric'])} check."
+    if check["value"] is None or check["watch"] is None:
+        return f"{status or 'Not judged'}: {name} has no verdict."
+    if check["role"] != "performance":
         value, watch = words.brief(check["value"]), words.brief(check["watch"])
-        return f"{check['status']}: PSI is {value}, against a watch bound of {watch}."
-    value, baseline = wording.distinct([check["value"], check["baseline"]])
-    return f"{check['status']}: {name} is {value}, against a baseline of {baseline}."
+        return f"{status}: {name} is {value}, against a watch bound of {watch}."
+    noisy = " That is too noisy to tell yet." * (status == "PENDING")
+    return f"{status}: {words.reading(as_check(check))}.{noisy}"
 
 
 def _caption(room: SubFigure, title: str, text: str, size: float) -> None:

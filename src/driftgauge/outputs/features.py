@@ -1,6 +1,7 @@
-"""The order in which columns are shown, and the bins that are shown of each."""
+"""The order in which columns are shown, and the rows and bins that stand for each."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from driftgauge.core.report import RunResult
@@ -8,6 +9,11 @@ from driftgauge.core.result import SEVERITY, Check, Histogram
 from driftgauge.core.wording import plural
 
 MOST_LEVELS = 12
+# Where a column has both, the first is the one that is judged.
+PSI = ("seasonal_psi", "psi")
+
+# A role, and a subject.
+Key = tuple[str, str]
 
 
 class Bin(NamedTuple):
@@ -15,20 +21,34 @@ class Bin(NamedTuple):
     baseline: float
     current: float
     contribution: float
+    expected: float | None = None
+
+
+def psi_of(rows: Iterable[Check]) -> Check | None:
+    """The PSI that stands for a column, among its rows."""
+    by_metric = {row.metric: row for row in rows}
+    return next((by_metric[metric] for metric in PSI if metric in by_metric), None)
+
+
+def by_subject(rows: Iterable[Check], segment: str | None = None) -> dict[Key, list[Check]]:
+    """The rows of a segment, or of the whole, by role and subject."""
+    found: dict[Key, list[Check]] = defaultdict(list)
+    for row in rows:
+        if row.segment == segment:
+            found[row.role, row.subject].append(row)
+    return dict(found)
 
 
 def ranked_features(report: RunResult) -> list[str]:
     """The features, worst first: by what they count for, by their own status, then by PSI."""
-    rows: dict[str, list[Check]] = defaultdict(list)
-    for row in report.rows:
-        if row.role == "feature" and row.segment is None:
-            rows[row.subject].append(row)
+    rows = {name: own for (role, name), own in by_subject(report.rows).items() if role == "feature"}
 
     def gravity(name: str) -> tuple[int, int, float]:
+        psi = psi_of(rows[name])
         return (
             max(SEVERITY[report.weigh(row)] for row in rows[name]),
             max(SEVERITY[row.status] for row in rows[name]),
-            next((row.value or 0.0 for row in rows[name] if row.metric == "psi"), 0.0),
+            (psi and psi.value) or 0.0,
         )
 
     return sorted(rows, key=gravity, reverse=True)
@@ -36,11 +56,16 @@ def ranked_features(report: RunResult) -> list[str]:
 
 def shown_bins(histogram: Histogram) -> list[Bin]:
     """The bins that hold rows. Of many levels: those that moved most, and the rest as one."""
-    columns = histogram.labels, histogram.baseline, histogram.current, histogram.contribution
-    bins = [each for each in map(Bin, *columns) if each.baseline or each.current]
+    columns = [histogram.baseline, histogram.current, histogram.contribution]
+    columns += [histogram.expected] if histogram.expected else []
+    bins = [each for each in map(Bin, histogram.labels, *columns) if each.baseline or each.current]
     if histogram.numeric or len(bins) <= MOST_LEVELS:
         return bins
-    bins.sort(key=lambda each: (-each.contribution, -each.baseline))
+    bins.sort(key=lambda each: (-_surprise(each), -each.baseline))
     kept, rest = bins[: MOST_LEVELS - 1], bins[MOST_LEVELS - 1 :]
     _, *figures = zip(*rest, strict=True)
-    return [*kept, Bin(f"({plural(len(rest), 'more level')})", *map(sum, figures))]
+    return [*kept, Bin(f"({plural(len(rest), 'more level')})", *map(sum, figures[: len(columns)]))]
+
+
+def _surprise(each: Bin) -> float:
+    return each.contribution if each.expected is None else abs(each.current - each.expected)

@@ -1,15 +1,16 @@
 """A timeline thinned to what a page can show: the heat map, and each subject's trend."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from driftgauge.core import wording
-from driftgauge.core.result import Stamp
+from driftgauge.core.result import Check, Stamp
 from driftgauge.metrics.registry import HIGHER_IS_BETTER
 from driftgauge.outputs import words
+from driftgauge.outputs.features import PSI, Key
 
 MOST_COLUMNS = 40
 MOST_DATES = 7
@@ -17,18 +18,32 @@ MOST_DATES = 7
 ROOMY = 14
 TREND_HEIGHT = 60
 FAR_BOUND = 3
+# Past this many checks, a window's details leave out the quiet ones that are not PSI.
+MOST_DETAILS = 3000
 # Mildest first. EXCUSED is OK by its calibrated bounds, and past the fixed ones.
-SHADES = ("OK", "EXCUSED", "PENDING", "UNKNOWN", "WATCH", "ALERT", "BROKEN")
+SHADES = ("UNJUDGED", "OK", "EXCUSED", "PENDING", "UNKNOWN", "WATCH", "ALERT", "BROKEN")
 
-# A role, and a column's name or a performance metric.
-Key = tuple[str, str]
+# Here performance is keyed by its metrics.
 FEED: Key = ("feed", "")
 Span = tuple[Stamp | None, Stamp | None]
 
 
 class Cell(NamedTuple):
+    """The worst check of a subject in a column, and the window that it is from."""
+
     shade: str
-    value: float | None
+    window: int
+    metric: str = ""
+    value: float | None = None
+    # The subject's own figure, such as its PSI, whichever check is the worst.
+    lead: float | None = None
+
+    @property
+    def figure(self) -> str:
+        if self.value is None:
+            return ""
+        row = as_check({"subject": "", "role": "", "metric": self.metric, "value": self.value})
+        return words.brief(self.value) if self.metric in PSI else words.figures(row)[1]
 
 
 class Trend(NamedTuple):
@@ -44,7 +59,7 @@ class Trend(NamedTuple):
 
 
 class Grid:
-    """Each subject's worst status in each column, which is one window or a run of them.
+    """Each subject's worst check in each column, which is one window or a run of them.
 
     `timeline` has window (its place among `spans`), role, subject, metric, value, status and
     fixed_status.
@@ -58,11 +73,14 @@ class Grid:
             (spans[max(first, 0)][0], spans[first + self.merged - 1][1])
             for first in range(-pad, len(spans), self.merged)
         ]
+        self.windows = spans
         self.cells: dict[Key, dict[int, Cell]] = {}
         if timeline.height:
-            placed = timeline.lazy().with_columns(place=(pl.col("window") + pad) // self.merged)
-            for role, name, place, shade, value in _cells(placed).iter_rows():
-                self.cells.setdefault((role, name), {})[place] = Cell(SHADES[shade], value)
+            self._rows = _shaded(timeline).with_columns(
+                place=(pl.col("window") + pad) // self.merged
+            )
+            for role, name, place, *cell in _cells(self._rows).iter_rows():
+                self.cells.setdefault((role, name), {})[place] = Cell(*cell)
 
     @classmethod
     def of_windows(cls, timeline: pl.DataFrame) -> "Grid":
@@ -70,7 +88,7 @@ class Grid:
             return cls(timeline, [])
         spans = timeline.select("start", "end").unique(maintain_order=True)
         numbered = timeline.join(spans.with_row_index("window"), ["start", "end"], nulls_equal=True)
-        return cls(numbered, [(_stamp(start), _stamp(end)) for start, end in spans.rows()])
+        return cls(numbered, [(as_stamp(start), as_stamp(end)) for start, end in spans.rows()])
 
     @property
     def roomy(self) -> bool:
@@ -94,18 +112,46 @@ class Grid:
 
     def row(self, key: Key) -> list[Cell | None]:
         cells = self.cells.get(key, {})
-        # A window in which no fault was found has no row for the feed.
-        absent = Cell("OK", None) if key == FEED else None
-        return [cells.get(place, absent) for place in range(len(self.spans))]
+        if key == FEED:  # A window in which no fault was found has no row for the feed.
+            lasts = range(len(self.windows) - 1, -1, -self.merged)
+            cells = {at: Cell("OK", last) for at, last in enumerate(reversed(lasts))} | cells
+        return [cells.get(place) for place in range(len(self.spans))]
+
+    def details(self, keys: Sequence[Key]) -> list[list[list[Any]]]:
+        """For each key and column: the span of the cell's window, then its checks, worst first."""
+        cells = [
+            (*key, cell.window, at, place)
+            for at, key in enumerate(keys)
+            for place, cell in enumerate(self.row(key))
+            if cell
+        ]
+        found: list[list[list[Any]]] = [[[] for _ in self.spans] for _ in keys]
+        for _, _, window, at, place in cells:
+            found[at][place].append(words.span(*self.windows[window]))
+        wanted = pl.DataFrame(cells, ["role", "name", "window", "at", "column"], orient="row")
+        rows = self._rows.join(wanted, ["role", "name", "window"], maintain_order="left")
+        if rows.height > MOST_DETAILS:
+            rows = rows.filter(
+                pl.col("metric").is_in(PSI) | pl.col("is_lead") | (pl.col("rank") > 1)
+            )
+        for row in rows.sort("rank", descending=True, maintain_order=True).iter_rows(named=True):
+            name = words.metric(row["metric"])
+            if row["role"] == "feed" and row["subject"] is not None:
+                name += f" in {words.short(row['subject'])}"
+            figures = words.figures(as_check(row), expected=True)
+            found[row["at"]][row["column"]].append(
+                [name, row["status"] or "", *figures, row["fixed_status"] or wording.NOTHING]
+            )
+        return found
 
     def gravity(self, key: Key) -> tuple[int, float]:
         """The worst that a subject ever was."""
-        return max((SHADES.index(cell.shade), cell.value or 0) for cell in self.cells[key].values())
+        return max((SHADES.index(cell.shade), cell.lead or 0) for cell in self.cells[key].values())
 
     def trend(
         self, key: Key, bounds: dict[str, float | None] | None = None, onset: Stamp | None = None
     ) -> Trend | None:
-        values = [cell and cell.value for cell in self.row(key)]
+        values = [cell and cell.lead for cell in self.row(key)]
         present = [value for value in values if value is not None]
         if len(present) < 2:
             return None
@@ -141,27 +187,48 @@ class Grid:
         )
 
 
-def _stamp(at: date | Stamp | None) -> Stamp | None:
+def as_stamp(at: date | Stamp | None) -> Stamp | None:
     return at.isoformat() if isinstance(at, date) else at
 
 
-def _cells(timeline: pl.LazyFrame) -> pl.DataFrame:
+def as_check(row: Mapping[str, Any]) -> Check:
+    """A row of a timeline."""
+    return Check(**{name: row[name] for name in Check.__struct_fields__ if name in row})
+
+
+def _shaded(timeline: pl.DataFrame) -> pl.DataFrame:
+    """The judged rows and every PSI, each with its name in the grid, shade and rank."""
     role, metric, status = pl.col("role"), pl.col("metric"), pl.col("status")
     excused = (status == "OK") & pl.col("fixed_status").is_in(["WATCH", "ALERT"])
-    shade = pl.when(excused).then(pl.lit("EXCUSED")).otherwise(status)
-    is_performance = role == "performance"
-    shown = ((metric == "psi") | is_performance | (role == "joint")) & pl.col("value").is_finite()
-    name = pl.when(is_performance).then(metric).when(role == "feed").then(pl.lit(""))
-    falls = is_performance & pl.col("name").is_in(list(HIGHER_IS_BETTER))
+    shade = pl.when(excused).then(pl.lit("EXCUSED")).otherwise(status).fill_null("UNJUDGED")
+    name = pl.when(role == "performance").then(metric).when(role == "feed").then(pl.lit(""))
+    is_seasonal = (metric == "seasonal_psi").any().over("role", "subject")
+    is_psi = pl.when(is_seasonal).then(metric == "seasonal_psi").otherwise(metric == "psi")
+    return timeline.filter(status.is_not_null() | metric.is_in(PSI)).with_columns(
+        pl.when(pl.col("value").is_finite()).then("value"),
+        name=name.otherwise("subject"),
+        shade=shade,
+        rank=status.cast(pl.Enum(SHADES)).to_physical().fill_null(0),
+        is_lead=(is_psi | role.is_in(["performance", "joint"])).fill_null(False),
+    )
+
+
+def _cells(rows: pl.DataFrame) -> pl.DataFrame:
+    """Among checks of one status, the subject's own figure is shown, at its worst."""
+    falls = pl.col("metric").is_in(list(HIGHER_IS_BETTER))
+    badness = pl.when(falls).then(-pl.col("value")).otherwise("value")
+    shown = pl.col("shade", "window", "metric", "value").last()
+    lead = pl.when("is_lead").then("value")
     return (
-        timeline.filter(status.is_not_null())
-        .with_columns(
-            name=name.otherwise("subject"),
-            shade=shade.cast(pl.Enum(SHADES)).to_physical(),
-            value=pl.when(shown).then("value"),
+        rows.with_row_index()
+        .with_columns(badness=badness)
+        .sort("rank", "is_lead", "badness", "index")
+        .group_by("role", "name", "place")
+        .agg(
+            shown,
+            pl.col("index").min(),
+            lead=pl.when(falls.last()).then(lead.min()).otherwise(lead.max()),
         )
-        .group_by("role", "name", "place", maintain_order=True)
-        .agg(pl.col("shade").max(), low=pl.col("value").min(), high=pl.col("value").max())
-        .select("role", "name", "place", "shade", pl.when(falls).then("low").otherwise("high"))
-        .collect()
+        .sort("index")
+        .drop("index")
     )

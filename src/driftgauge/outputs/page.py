@@ -59,6 +59,8 @@ def _report(report: RunResult) -> dict[str, Any]:
 
     grid, features = Grid.of_windows(report.timeline), ranked_features(report)
     told = {fault.message for fault in report.findings}
+    heat = {"": [("Feed", FEED)]} | sections.heat_rows(grid, features)
+    keys = [key for rows in heat.values() for _, key in rows]
     return {
         "verdict": verdict.of_report(report),
         "faults": alerts.faults(report),
@@ -69,7 +71,8 @@ def _report(report: RunResult) -> dict[str, Any]:
         "alerts": alerts.select(report, MOST_FLAGGED, MOST_QUIET),
         "earlier": verdict.earlier(report),
         "grid": grid,
-        "heat": {"": [("Feed", FEED)]} | sections.heat_rows(grid, features),
+        "heat": heat,
+        "details": grid.details(keys) if len(grid.spans) > 1 else None,
         "feature_count": len(features),
         "subjects": sections.subjects(report, grid),
         "evidence": [line for line in report.diagnosis.evidence if line not in told],
@@ -126,6 +129,7 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     script = _source("page.js")
     templates.globals.update(
         script=Markup(script),

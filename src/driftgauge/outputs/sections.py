@@ -1,7 +1,6 @@
 """What the sections of a report's page hold."""
 
 import shlex
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -10,13 +9,11 @@ from driftgauge.core.options import flag
 from driftgauge.core.report import RunResult
 from driftgauge.core.result import SEVERITY, Check, Status
 from driftgauge.outputs import verdict, words
-from driftgauge.outputs.features import Bin, ranked_features, shown_bins
-from driftgauge.outputs.grid import Grid, Key, Trend
+from driftgauge.outputs.features import Bin, Key, by_subject, psi_of, ranked_features, shown_bins
+from driftgauge.outputs.grid import Grid, Trend
 
 MOST_FEATURES = 1000
 MOST_HEAT_FEATURES = 30
-# Shared among the segments.
-MOST_SEGMENT_ROWS = 200
 TITLES = {"performance": "Performance", "joint": "All features together"}
 INPUTS = {"monitor": ["data"], "compare": ["reference", "current"]}
 
@@ -36,6 +33,10 @@ class Subject(NamedTuple):
         return next((row for row in self.rows if row.metric == metric), None)
 
     @property
+    def psi(self) -> Check | None:
+        return psi_of(self.rows)
+
+    @property
     def onset(self) -> str:
         return next((words.stamp(row.onset.at) for row in self.rows if row.onset), "")
 
@@ -45,25 +46,27 @@ class Subject(NamedTuple):
 
 
 class Segment(NamedTuple):
-    name: str
-    status: Status
-    flagged: list[str]
-    rows: list[Check]
-    more: int
+    """A line of the table that compares segments. The whole has no name."""
+
+    name: str | None
+    status: Status | None
+    # The main metric of performance, and the PSI of the score and of the outcome.
+    figures: list[Check | None]
+    flagged: list[Check]
+    # Why it was not judged, if it was not.
+    reason: str | None
 
 
 def subjects(report: RunResult, grid: Grid) -> dict[Key, Subject]:
     """The features, worst first, then the other subjects; by role and name."""
     rows: dict[Key, list[Check]] = {("feature", name): [] for name in ranked_features(report)}
-    for row in report.rows:
-        if row.segment is None:
-            rows.setdefault((row.role, row.subject), []).append(row)
+    rows |= by_subject(report.rows)
     histograms = {(each.role, each.subject): each for each in report.histograms}
     found = {}
     for place, ((role, name), own) in enumerate(rows.items()):
         if role == "feature" and place >= MOST_FEATURES:
             continue
-        lead = next((row for row in own if row.metric == "psi"), own[0])
+        lead = psi_of(own) or own[0]
         onset = next((row.onset.at for row in own if row.onset), None)
         key = (role, lead.metric if role == "performance" else name)
         trend = grid.trend(key, {"watch": lead.watch, "alert": lead.alert}, onset)
@@ -96,33 +99,38 @@ def heat_rows(grid: Grid, features: list[str]) -> dict[str, list[tuple[str, Key]
 
 def _heat_label(role: str, name: str) -> str:
     if role == "performance":
-        return "Worst stretch" if name == "level" else wording.capital(words.metric(name))
+        return "Brief decay" if name == "level" else wording.capital(words.metric(name))
     return TITLES.get(role, name if name == role else f"{name} ({role})")
 
 
-def segments(report: RunResult) -> list[Segment]:
-    """The segments, worst first, each with its flagged rows and then its headline ones."""
-    rows: dict[str, list[Check]] = defaultdict(list)
-    quiet = [row for row in report.rows if row.status and not SEVERITY[row.status]]
-    quiet.sort(
-        key=lambda row: (row.role != "performance", row.metric != "psi", row.role != "score")
-    )
-    for row in (*report.flagged, *quiet):
-        if row.segment is not None:
-            rows[row.segment].append(row)
-    most = max(MOST_SEGMENT_ROWS // max(len(rows), 1), 1)
-    return [
-        Segment(
-            name,
-            verdict.gravest(row.status for row in own),
-            list(
-                dict.fromkeys(words.short(row.subject, 30) for row in own if SEVERITY[row.status])
-            ),
-            own[:most],
-            len(own[most:]),
-        )
-        for name, own in rows.items()
+def segments(report: RunResult) -> tuple[list[str], list[Segment]]:
+    """The titles of the figures that are compared; and the whole, then its segments, worst first."""
+    names = dict.fromkeys(row.segment for row in (*report.flagged, *report.rows))
+    if not names.keys() - {None}:
+        return [], []
+    compared = {
+        key: psi_of(own) or own[0]
+        for role in ("performance", "score", "outcome")
+        for key, own in by_subject(report.rows).items()
+        if key[0] == role
+    }
+    titles = [
+        wording.capital(words.metric(row.metric) if role == "performance" else f"{role} PSI")
+        for (role, _), row in compared.items()
     ]
+    lines = []
+    for name in {None: None} | names:
+        own = [row for row in report.rows if row.segment == name]
+        by_metric = {(row.role, row.metric): row for row in own}
+        figures = [
+            by_metric.get((role, row.metric)) or psi_of(each for each in own if each.role == role)
+            for (role, _), row in compared.items()
+        ]
+        statuses = [report.weigh(row) for row in own if row.status]
+        flagged = [row for row in report.flagged if row.segment == name]
+        status, reason = (verdict.gravest(statuses), None) if statuses else (None, own[0].reason)
+        lines.append(Segment(name, status, figures, flagged, reason))
+    return titles, lines
 
 
 def calls(command: str, options: Mapping[str, Any]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from driftgauge.core import wording
 from driftgauge.core.report import RunResult
 from driftgauge.core.result import Check
 from driftgauge.core.separation import Separation
-from driftgauge.outputs import alerts, briefs, verdict, words
+from driftgauge.outputs import alerts, briefs, sections, verdict, words
 
 if TYPE_CHECKING:
     from driftgauge.core.history import PastRuns
@@ -30,7 +30,7 @@ STYLES = {
     "UNKNOWN": "yellow",
     "PENDING": "cyan",
 }
-NUMBERS = ("Baseline", "Current", "Watch", "Alert", "Rows", "Runs", "Fall in AUC")
+NUMBERS = ("Baseline", "Expected", "Current", "Watch", "Alert", "Rows", "Runs", "Fall in AUC")
 STATUSES = ("Status", "Fixed", "Performance")
 
 Cells = Sequence[str | Text]
@@ -115,6 +115,7 @@ class _Blocks:
         yield from self.section("Windows", windows)
         chosen = alerts.select(report, MOST_FLAGGED, MOST_QUIET)
         yield from self._checks(report, chosen)
+        yield from self._segments(report)
         told = [fault.message for fault in report.findings]
         told += [row.reason for row in chosen.rows if row.reason and row.status != "OK"]
         evidence = [line for line in report.diagnosis.evidence if not line.endswith(tuple(told))]
@@ -130,13 +131,14 @@ class _Blocks:
             (
                 _status(row.status),
                 _label(row),
-                *words.figures(row),
+                *words.figures(row, expected=True),
                 _status(row.fixed_status),
                 words.stamp(row.onset.at) if row.onset else "",
             )
             for row in chosen.rows
         ]
-        headers = ["Status", "Check", "Baseline", "Current", "Watch", "Alert", "Fixed", "Onset"]
+        usual = "Baseline" if all(row.expected is None for row in chosen.rows) else "Expected"
+        headers = ["Status", "Check", usual, "Current", "Watch", "Alert", "Fixed", "Onset"]
         width = len(headers) - (not any(row.onset for row in chosen.rows))
         title = f"Checks ({report.policy} policy)"
         yield from self.section(title, [row[:width] for row in rows], headers[:width])
@@ -145,12 +147,28 @@ class _Blocks:
         # Rows that were withheld share one reason.
         reasons: dict[str, list[str]] = {}
         for row in chosen.rows:
-            if row.reason and row.status not in ("OK", "BROKEN"):
+            if row.reason and row.status not in (None, "OK", "BROKEN"):
                 capped = " Not a key feature, so it counts as WATCH."
                 reason = row.reason + (capped if report.weigh(row) != row.status else "")
-                reasons.setdefault(reason, []).append(_subject(row))
+                weight = f" (importance {wording.percent(row.importance or 0)})"
+                who = _subject(row) + ("" if row.importance is None else weight)
+                reasons.setdefault(reason, []).append(who)
         lines = [f"{words.listed(list(dict.fromkeys(who)))}: {why}" for why, who in reasons.items()]
         yield from self.section("Reasons", [("-", line) for line in lines])
+
+    def _segments(self, report: RunResult) -> Iterator[RenderableType]:
+        titles, segments = sections.segments(report)
+        rows = [
+            (
+                _status(each.status),
+                "(all rows)" if each.name is None else words.short(each.name, NAME_WIDTH),
+                *(words.brief(row.value if row else None) for row in each.figures),
+                each.reason or words.names([*dict.fromkeys(row.subject for row in each.flagged)]),
+            )
+            for each in segments
+        ]
+        headers = ["Status", "Segment", *titles, "Flagged"]
+        yield from self.section("Segments", rows, headers, MOST_LISTED)
 
     def adversarial(self, result: Separation) -> Iterator[RenderableType]:
         yield from self.lead(briefs.of_adversarial(result))

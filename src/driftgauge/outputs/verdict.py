@@ -1,6 +1,6 @@
 """A result in a few plain sentences: what the terminal and the page lead with."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -11,6 +11,8 @@ from driftgauge.core.result import SEVERITY, Check, Finding, Status, worst
 from driftgauge.core.wording import plural
 from driftgauge.metrics.registry import HIGHER_IS_BETTER
 from driftgauge.outputs import words
+from driftgauge.outputs.features import PSI, psi_of
+from driftgauge.outputs.grid import as_check, as_stamp
 
 ACTIONS: dict[Status, str] = {
     "OK": "No action needed",
@@ -19,6 +21,8 @@ ACTIONS: dict[Status, str] = {
     "BROKEN": "Fix the data first",
 }
 GRAVEST_FIRST: tuple[Status, ...] = ("BROKEN", "ALERT", "WATCH", "UNKNOWN", "PENDING", "OK")
+# Performance that was flagged within this many windows is still part of the verdict.
+RECENT_WINDOWS = 3
 
 
 class Part(NamedTuple):
@@ -44,8 +48,10 @@ class Verdict(NamedTuple):
 
 
 def of_report(report: RunResult) -> Verdict:
-    parts = _parts(report)
-    action = ACTIONS[report.status]
+    doubts = [] if report.status == "BROKEN" else list(_doubts(report))
+    parts = _parts(report, "; ".join(clause for clause, _ in doubts))
+    action = "No alert" if doubts and report.status == "OK" else ACTIONS[report.status]
+    headline = "the feed is sound, and nothing has moved beyond its bounds"
     if report.status != "OK":
         deciding = [part for part in parts if SEVERITY[part.status] == SEVERITY[report.status]]
         # A broken column is the feed's fault, and is told once.
@@ -53,12 +59,19 @@ def of_report(report: RunResult) -> Verdict:
         # Segments are news only where the whole shows nothing.
         told = [part for part in told if part.title != "Segments"] or told
         headline = words.listed([part.clause for part in told], len(told))
-    elif doubt := _doubt(report):
-        action, headline = "No alert", f"nothing has moved beyond its bounds, but {doubt}"
-    else:
-        headline = "the feed is sound, and nothing has moved beyond its bounds"
+    elif doubts:
+        headline = "nothing is flagged now"
+    if doubts:
+        headline += ", but performance " if report.status == "OK" else ". Performance "
+        headline += " and ".join(clause for clause, _ in doubts)
+    caveats = [detail for _, detail in doubts if detail]
     headline = f"{wording.capital(headline)}."
-    return Verdict(report.status, action, headline, _facts(report), parts, _caveats(report))
+    return Verdict(report.status, action, headline, _facts(report), parts, caveats)
+
+
+def leading_onset(report: RunResult) -> Check | None:
+    """The worst dated row of the whole model."""
+    return next((row for row in report.flagged if row.onset and row.segment is None), None)
 
 
 def gravest(statuses: Iterable[Status | None]) -> Status:
@@ -87,14 +100,23 @@ def _facts(report: RunResult) -> list[tuple[str, str]]:
     if diagnosis.cause != "none":
         also = [words.CAUSES[cause].lower() for cause in diagnosis.also]
         facts.append(("Cause", ". Also, ".join([words.CAUSES[diagnosis.cause], *also]) + "."))
-    dated = next((check for check in report.flagged if check.onset), None)
+    dated = leading_onset(report) or next((row for row in report.flagged if row.onset), None)
     if dated and dated.onset and report.status != "BROKEN":
         what = f"{_name(dated.subject)} ({words.metric(dated.metric)})"
         if dated.role == "performance":
-            what = "Performance" if dated.metric == "level" else words.metric(dated.metric)
+            what = "Performance"
+        if dated.segment is not None:
+            what += f", in the segment {_name(dated.segment)},"
         facts.append(("Onset", f"{what} {words.onset(dated.onset)}."))
     if diagnosis.cause != "none" or report.status != "OK":
         facts.append(("Response", diagnosis.response))
+    seasons = [
+        f"{words.SEASONS.get(cycle, cycle)} for "
+        + words.names([name for name, own in report.seasons.items() if cycle in own])
+        for cycle in sorted({cycle for own in report.seasons.values() for cycle in own})
+    ]
+    if seasons:
+        facts.append(("Seasons", f"Cycles allowed for: {'; '.join(seasons)}."))
     return facts
 
 
@@ -104,28 +126,56 @@ def _performance_rows(report: RunResult) -> list[Check]:
     return [row for row in rows if row.status and row.segment is None]
 
 
-def _doubt(report: RunResult) -> str | None:
+def _doubts(report: RunResult) -> Iterator[tuple[str, str]]:
+    """What performance's status leaves unsaid: each as a clause, and in figures."""
     rows = _performance_rows(report)
-    if any(row.status == "PENDING" for row in rows):
-        return "performance is not known yet"
-    if rows and rows[0].detectable is not None:
-        return "performance is too noisy to vouch for"
-    return None
+    if not rows:
+        if any(row.role == "score" for row in report.rows):
+            yield "was not measured", ""
+        return
+    status = gravest(row.status for row in rows)
+    if lapse := _lapse(report, status):
+        yield lapse
+    if SEVERITY[status]:
+        return
+    main, judged = rows[0], report.windows.get("performance")
+    if main.status == "PENDING" and main.watch is None:
+        yield "is not known yet", main.reason or ""
+    elif main.status == "PENDING":
+        yield "is too noisy to tell yet", main.reason or ""
+    elif main.detectable is not None:
+        unseen = f"{wording.number(main.detectable)} in {words.metric(main.metric)}"
+        yield "is too noisy to vouch for", f"A decay of up to {unseen} would raise no alert."
+    if judged and judged.end != report.windows["current"].end:
+        yield f"is known only up to {words.stamp(judged.end)}", ""
 
 
-def _caveats(report: RunResult) -> list[str]:
-    blind = [
-        f"{wording.number(row.detectable)} in {words.metric(row.metric)}"
-        for row in _performance_rows(report)
-        if row.detectable is not None
-    ]
-    if not blind or report.status == "BROKEN":
-        return []
-    unseen = words.listed(blind, len(blind))
-    return [f"Performance is noisy: a decay of up to {unseen} would raise no alert."]
+def _lapse(report: RunResult, now: Status) -> tuple[str, str] | None:
+    """The latest of the worst recent windows, if performance was worse in it than it is now."""
+    if report.timeline.is_empty():
+        return None
+    graver = [each for each in ("WATCH", "ALERT") if SEVERITY[each] > SEVERITY[now]]  # type: ignore[index]
+    rows = report.timeline.filter(role="performance").drop_nulls("end")
+    rows = rows.with_columns(ago=pl.col("end").rank("dense", descending=True) - 1)
+    # Where outcomes lag, count from the last window that has them.
+    latest = pl.col("ago").filter(pl.col("watch").is_not_null()).min()
+    recent = pl.col("ago").is_between(1, latest.fill_null(0) + RECENT_WINDOWS)
+    flagged = rows.filter(recent, pl.col("status").is_in(graver))
+    if flagged.is_empty():
+        return None
+    status = gravest(flagged["status"])
+    flagged = flagged.filter(status=status).sort("ago", maintain_order=True)
+    last, count = flagged.row(0, named=True), flagged["ago"].n_unique()
+    window = f"the window to {words.stamp(as_stamp(last['end']))}"
+    where = window if count == 1 else f"{count} recent windows, most recently {window}"
+    figure = "" if last["value"] is None else f": {words.reading(as_check(last))}"
+    return (
+        f"was at {status} {plural(last['ago'], 'window')} ago",
+        f"Performance was at {status} in {where}{figure}.",
+    )
 
 
-def _parts(report: RunResult) -> list[Part]:
+def _parts(report: RunResult, doubt: str) -> list[Part]:
     judged = [*report.flagged, *(row for row in report.rows if row.status in ("OK", "PENDING"))]
     whole = [row for row in judged if row.segment is None]
     parts = [_feed(report.findings)]
@@ -135,8 +185,8 @@ def _parts(report: RunResult) -> list[Part]:
         if rows := [row for row in whole if row.role == role]:
             parts.append(_column(report, rows))
     if rows := [row for row in whole if row.role == "performance"]:
-        parts.append(_performance(report, rows))
-    if rows := [row for row in judged if row.segment is not None]:
+        parts.append(_performance(report, rows)._replace(caution=wording.capital(doubt)))
+    if rows := [row for row in report.rows if row.segment is not None]:
         parts.append(_segments(report, rows))
     return parts
 
@@ -180,16 +230,14 @@ def _features(report: RunResult, rows: list[Check]) -> Part:
 
 def _column(report: RunResult, rows: list[Check]) -> Part:
     status, role = gravest(map(report.weigh, rows)), rows[0].role
-    lead = next((row for row in rows if row.metric == "psi" and row.status == status), rows[0])
+    lead = psi_of(row for row in rows if row.status == status) or rows[0]
     if lead.value is None:
         return Part(role.title(), status, "Not measured", f"the {role} could not be judged")
-    text = f"{wording.capital(words.metric(lead.metric))} {words.figures(lead)[1]}"
-    if lead.metric == "level":
-        text = f"Level moved by {words.figures(lead)[1]}"
-    elif lead.metric == "psi_vs_reference":
-        text = f"PSI {words.figures(lead)[1]} against the reference"
+    text = wording.capital(words.reading(lead))
     if status == "OK":
-        text = f"Within bounds ({text})"
+        text = "Within bounds" + (f" ({words.reading(lead)})" if lead.metric in PSI else "")
+    if lead.metric == "agreement":
+        return Part(role.title(), status, text, f"the {role} no longer follows from the features")
     subject = "the model's scores" if role == "score" else "the outcomes"
     return Part(role.title(), status, text, f"{subject} have shifted")
 
@@ -197,29 +245,31 @@ def _column(report: RunResult, rows: list[Check]) -> Part:
 def _performance(report: RunResult, rows: list[Check]) -> Part:
     status = gravest(map(report.weigh, rows))
     lead = next((row for row in _performance_rows(report) if row.status == status), rows[0])
-    if status == "PENDING":
+    if status == "PENDING" and lead.watch is None:
         return Part("Performance", status, "Waiting for outcomes")
     if status == "UNKNOWN" or lead.value is None:
         return Part("Performance", status, "Not judged", "performance could not be judged")
-    if lead.metric == "level":
-        return Part("Performance", status, "A sharp fall", "performance fell sharply")
-    baseline, value, *_ = words.figures(lead)
-    text = f"{wording.capital(words.metric(lead.metric))} {value}, from {baseline}"
-    caution = "" if lead.detectable is None else "Too noisy to vouch for"
-    moved = "fallen" if lead.metric in HIGHER_IS_BETTER else "worsened"
-    return Part("Performance", status, text, f"performance has {moved}", caution)
+    did = (
+        "has fallen" if _performance_rows(report)[0].metric in HIGHER_IS_BETTER else "has worsened"
+    )
+    did = {"level": "fell sharply", "decay_vs_reference": "is below the reference's"}.get(
+        lead.metric, did
+    )
+    return Part("Performance", status, wording.capital(words.reading(lead)), f"performance {did}")
 
 
 def _segments(report: RunResult, rows: list[Check]) -> Part:
-    status = gravest(map(report.weigh, [row for row in rows if row.status != "PENDING"] or rows))
-    total = plural(len({row.segment for row in rows}), "segment")
+    judged = {row.segment for row in rows if row.status}
+    status = worst(map(report.weigh, rows)) if judged else "PENDING"
+    total = plural(len(judged), "segment")
+    small = len({row.segment for row in rows} - judged)
+    caution = f"{small:,} too small to judge" if small else ""
     if not SEVERITY[status]:
-        return Part("Segments", status, f"{total}, none flagged")
-    found = dict.fromkeys(row.segment for row in rows if report.weigh(row) == status)
-    names = [_name(segment or "") for segment in found]
-    did = "could not be judged" if status == "UNKNOWN" else "changed"
+        return Part("Segments", status, f"{total} judged, none flagged", caution=caution)
+    found = dict.fromkeys(row.segment for row in report.flagged if report.weigh(row) == status)
+    names = [_name(segment) for segment in found if segment is not None]
     text = f"{len(names):,} of {total}: {words.listed(names)}"
-    return Part("Segments", status, text, f"{len(names):,} of {total} {did}")
+    return Part("Segments", status, text, f"{len(names):,} of {total} changed", caution)
 
 
 def _subjects(rows: Sequence[Check]) -> list[str]:

@@ -9,6 +9,7 @@ from driftgauge.metrics.registry import BY_NAME, label
 
 LONGEST_NAME = 100
 NAME_IN_SENTENCE = 40
+SEASONS = {"1d": "daily", "1w": "weekly", "1y": "yearly"}
 SMALLEST_P = 0.0001
 CAUSES: dict[Cause, str] = {
     "none": "No change to explain",
@@ -60,9 +61,10 @@ def brief(value: float | None) -> str:
     return number(value)
 
 
-def figures(check: Check) -> list[str]:
-    """A row's baseline, value and bounds."""
-    values = [check.baseline, check.value, check.watch, check.alert]
+def figures(check: Check, *, expected: bool = False) -> list[str]:
+    """A row's baseline, or if asked what was expected for this time; its value; and its bounds."""
+    usual = check.expected if expected and check.expected is not None else check.baseline
+    values = [usual, check.value, check.watch, check.alert]
     if check.metric == "coverage" or getattr(BY_NAME.get(check.metric), "is_share", False):
         texts = [NOTHING if value is None else percent(value) for value in values]
     else:
@@ -70,6 +72,18 @@ def figures(check: Check) -> list[str]:
     if check.error_bound and check.value is not None:
         texts[1] = f"~{texts[1]}"
     return texts
+
+
+def reading(check: Check) -> str:
+    """A row's name and value, with what was expected of it where that is not nothing."""
+    usual, value, *_ = figures(check, expected=True)
+    name = metric(check.metric)
+    if check.metric == "level":
+        return f"{'a brief decay' if check.role == 'performance' else 'a move in level'} of {value}"
+    if check.expected is not None:
+        return f"{name} {value}, where {usual} was expected"
+    is_measure = check.role == "performance" and check.metric in BY_NAME
+    return f"{name} {value}" + (f", from {usual}" if is_measure else "")
 
 
 def p_value(value: float) -> str:
@@ -115,7 +129,8 @@ def onset(change: Onset) -> str:
     """When a change began, to follow a name."""
     at = f"period {change.at}" if isinstance(change.at, int) else stamp(change.at)
     if change.shape == "spike":
-        return f"spiked from {at}" + (f" to {stamp(change.until)}" if change.until else "")
+        until = f" to {stamp(change.until)}" if change.until not in (None, change.at) else ""
+        return f"moved briefly, from {at}{until}" if until else f"moved briefly, around {at}"
     began = "began to move" if change.shape == "gradual" else "changed"
     if change.earliest == change.latest:
         return f"{began} {'in' if isinstance(change.at, int) else 'on'} {at}"
