@@ -121,6 +121,35 @@ def unreadable():
     return dg.Report(command="compare", policy="fixed", diagnosis=diagnosis, findings=findings)
 
 
+@cache
+def recovered():
+    """The score said nothing in the two windows before the current one."""
+    day = pl.int_range(pl.len()) // 60
+    y = pl.when(day.is_between(60, 79)).then(-pl.col("y")).otherwise("y")
+    return monitor(table(change=999).with_columns(y=y))
+
+
+@cache
+def seasonal():
+    """Weekends are much higher, and the current window is a Sunday."""
+    data = table(days=168, rows=200, change=999)
+    return monitor(
+        data.with_columns(moved=pl.col("moved") + 2 * (pl.col("day").dt.weekday() > 5)),
+        reference="2024-01-01..2024-05-26",
+        window=1,
+    )
+
+
+@cache
+def segmented():
+    """Only the north's rows move, and they are few."""
+    place = pl.int_range(pl.len()) % 200
+    region = pl.when(place < 20).then(pl.lit("north")).otherwise(pl.lit("south"))
+    data = table(rows=200, change=999).with_columns(region=region)
+    moves = (pl.col("region") == "north") & (pl.int_range(pl.len()) >= 70 * 200)
+    return monitor(data.with_columns(moved=pl.col("moved") + 1.5 * moves), by="region")
+
+
 def widened(report, count):
     """The report with `count` features, each a copy of its worst."""
     names = [f"a_feature_with_a_long_name_{number:03}" for number in range(count)]
@@ -164,5 +193,5 @@ def history(folder):
 
 REPORTS = [
     *(drifted, clear, broken, pending, hostile, numbered, hourly),
-    *(unscored, labelled, wild, empty, unreadable),
+    *(unscored, labelled, wild, empty, unreadable, recovered, seasonal, segmented),
 ]

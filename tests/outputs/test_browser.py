@@ -131,12 +131,54 @@ def test_each_shade_of_the_heat_map_has_a_mark_of_its_own(visit):
     assert len(set(marks.values()) - {"none"}) == len(marks)
 
 
+def test_a_cell_opens_its_window_by_click_and_by_keyboard(visit):
+    report = cases.drifted()
+    page = visit(report)
+    cell = page.locator(".heat tr", has_text="moved").locator("td").nth(-2)
+    cell.click()
+    assert page.inner_text("dialog h2") == "Checks of 2024-03-11 to 2024-03-20"
+    psi = report.timeline.filter(subject="moved", metric="psi").row(-2, named=True)
+    assert cell.inner_text().split() == [f"{psi['value']:.3g}", "PSI"]
+    first = page.locator("dialog tbody").first.inner_text().split()
+    assert first[:5] == ["moved", "PSI", "ALERT", "0", f"{psi['value']:.3g}"]
+    for key in ("Escape", "ArrowLeft", "Enter"):
+        page.keyboard.press(key)
+    assert page.inner_text("dialog h2") == "Checks of 2024-03-01 to 2024-03-10"
+    page.click("dialog button")
+    assert page.locator("dialog").is_hidden()
+
+
+def test_names_stay_text_in_a_window_s_checks(visit):
+    names = [*cases.HOSTILE[:3], "it's"]
+    page = visit(cases.monitor(cases.table(features=names)), bypass_csp=True)
+    page.locator(".heat td").last.click()
+    assert all(name in page.inner_text("dialog") for name in names)
+    assert page.evaluate("window.hit") is None
+
+
+def test_one_table_compares_the_segments(visit):
+    page = visit(cases.segmented())
+    assert page.locator("#segments table").count() == 1
+    names = page.locator("#segments tbody th").all_inner_texts()
+    assert names == ["(all rows)", "north", "south"]
+    assert "moved" in page.locator("#segments tr", has_text="north").inner_text()
+
+
+def test_a_seasonal_feature_shows_what_was_expected(visit):
+    feature = visit(cases.seasonal()).locator("#features details", has_text="moved")
+    assert all(part in feature.inner_text() for part in ("seasonal", "plain", "fixed ALERT"))
+    feature.locator("summary").click()
+    assert "Expected for this time" in feature.inner_text()
+
+
 def test_a_notebook_cell_keeps_to_itself(visit):
     page = visit(
         f"<!doctype html><meta charset=utf-8><h1>Mine</h1>{notebook_cell(cases.drifted())}"
     )
     assert page.evaluate("[document.styleSheets.length, document.scripts.length]") == [0, 0]
     frame = page.frame_locator("iframe")
+    frame.locator(".heat td").last.click()
+    frame.locator("dialog button").click()
     frame.locator("nav a:text('Features')").click()
     frame.locator("input").fill("steady")
     assert frame.locator(NAMES).all_text_contents() == ["steady"]

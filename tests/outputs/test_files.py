@@ -101,9 +101,24 @@ def test_the_panels_draw_the_report_s_figures():
     assert names[0] == "moved"
     assert [bar.get_width() for bar in psi.patches] == [rows[name, "psi"].value for name in names]
     lines, row = {line.get_label(): line for line in mse.lines}, rows["model", "mse"]
-    levels = [lines[name].get_ydata()[0] for name in ("Baseline", "Watch", "Alert")]
-    assert levels == [row.baseline, row.watch, row.alert]
+    windows = report.timeline.filter(metric="mse").drop_nulls("watch")
+    for bound in ("watch", "alert"):
+        assert lines[bound.title()].get_ydata().tolist() == windows[bound].to_list()
+    assert lines["Expected"].get_ydata()[-1] == pytest.approx(row.expected or row.baseline)
     assert [text.get_text() for text in mse.texts] == [f"Onset\n{row.onset.at}"]
+
+
+def test_a_seasonal_feature_is_drawn_against_what_was_expected():
+    report = cases.seasonal()
+    rows = {row.metric: row for row in report.rows if row.subject == "moved"}
+    data = ChartData.of(report)
+    moved = data.checks.filter(subject="moved").row(0, named=True)
+    assert (moved["value"], moved["status"]) == (rows["seasonal_psi"].value, "OK")
+    assert (moved["plain"], moved["plain_status"]) == (rows["psi"].value, "ALERT")
+    found = dashboard.panels(replace(data, checks=data.checks.filter(role="feature")))
+    panel = next(each for each in found if each.title == "moved: expected against current")
+    histogram = next(each for each in report.histograms if each.subject == "moved")
+    assert [bar.get_width() for bar in drawn(panel).containers[0]] == histogram.expected
 
 
 def test_one_wild_loss_does_not_flatten_the_curve():

@@ -11,9 +11,11 @@ from driftgauge.outputs.features import shown_bins
 from driftgauge.pipeline.settings import resolve
 
 
-@pytest.mark.parametrize(("features", "most"), [(20, 400_000), (500, 2_000_000)])
+@pytest.mark.parametrize(("features", "most"), [(20, 500_000), (500, 2_000_000)])
 def test_size_with_every_feature_flagged_in_many_windows(features, most):
-    report = replace(cases.numbered(), timeline=long_timeline(200, "ALERT"))
+    report = replace(cases.numbered(), timeline=long_timeline(1000, "ALERT"))
+    checks = pl.DataFrame({"metric": ["psi", "level", "spike", "agreement"]})
+    report = replace(report, timeline=report.timeline.drop("metric").join(checks, how="cross"))
     assert len(page.render(cases.widened(report, features)).encode()) < most
 
 
@@ -26,6 +28,8 @@ def long_timeline(windows, status="OK"):
         role=pl.lit("feature"),
         metric=pl.lit("psi"),
         value=at % 7 / 10,
+        watch=0.1,
+        alert=0.25,
         status=pl.when(at == 1234).then(pl.lit("BROKEN")).otherwise(pl.lit(status)),
         fixed_status=pl.lit(status),
     )
@@ -39,6 +43,21 @@ def test_thousands_of_windows_are_merged_and_keep_their_worst():
     assert sum(columns for _, columns in merged.dates) == len(cells)
     flagged = [span for span, cell in zip(merged.spans, cells, strict=True) if cell.shade != "OK"]
     assert [start <= 1234 <= end for start, end in flagged] == [True]
+
+
+def test_a_cell_has_the_name_and_number_of_the_check_that_fired():
+    quiet = long_timeline(3)
+    fired = quiet.tail(1).with_columns(metric=pl.lit("spike"), value=0.3, status=pl.lit("ALERT"))
+    cells = grid.Grid.of_windows(quiet.vstack(fired)).row(("feature", "moved"))
+    shown = [(cell.shade, cell.metric, cell.figure) for cell in cells[1:]]
+    assert shown == [("OK", "psi", "0.1"), ("ALERT", "spike", "30%")]
+    assert cells[2].lead == 0.2
+
+
+def test_a_history_shows_a_psi_that_was_not_judged(history):
+    is_psi = pl.col("metric") == "psi"
+    trend = history.trend.with_columns(status=pl.when(~is_psi).then("status"))
+    assert "Not judged PSI" in page.render(replace(history, trend=trend))
 
 
 def test_many_levels_are_pooled_and_still_add_up():

@@ -1,6 +1,8 @@
 import io
+import re
 from dataclasses import replace
 
+import polars as pl
 import pytest
 from msgspec import structs
 from outputs import cases
@@ -72,7 +74,8 @@ def test_a_key_feature_decides_the_verdict():
     [
         ({}, "OK", "The feed is sound"),
         ({"detectable": 0.6}, "OK", "too noisy to vouch for"),
-        ({"status": "PENDING", "value": None}, "PENDING", "performance is not known yet"),
+        ({"status": "PENDING", "watch": None}, "PENDING", "performance is not known yet"),
+        ({"status": "PENDING"}, "PENDING", "performance is too noisy to tell yet"),
         ({"status": "UNKNOWN", "value": None}, "UNKNOWN", "Performance could not be judged"),
     ],
 )
@@ -83,6 +86,47 @@ def test_unseen_performance_does_not_pass_for_good_health(change, status, told):
     assert told in found.headline
     assert (found.action == "No action needed") == (not change)
     assert found.parts[-1][:2] == ("Performance", status)
+
+
+def test_performance_that_was_lately_flagged_is_in_the_verdict():
+    found = verdict.of_report(cases.recovered())
+    assert found.headline.endswith("erformance was at ALERT 1 window ago.")
+    assert found.action != "No action needed"
+    assert "in 2 recent windows, most recently the window to 2024-03-20" in found.caveats[0]
+
+
+def test_a_curve_that_passed_its_bound_between_windows_is_in_the_verdict():
+    report = cases.clear()
+    rolling = pl.when(pl.col("period") == pl.date(2024, 3, 15)).then(9.0).otherwise("rolling")
+    dipped = replace(report, curves=report.curves.with_columns(rolling=rolling))
+    assert "MSE reached 9 on 2024-03-15, past the alert bound" in flowing(dipped)
+
+
+def test_lagging_and_absent_outcomes_are_in_the_verdict():
+    known = pl.when(pl.col("day") < pl.date(2024, 3, 21)).then("y")
+    data = cases.table(change=999)
+    late = cases.monitor(data.with_columns(y=known), outcome_delay=10)
+    assert "known only up to 2024-03-20" in verdict.of_report(late).headline
+    unmeasured = cases.monitor(data.drop("y"), outcome=None)
+    assert "performance was not measured" in verdict.of_report(unmeasured).headline
+
+
+def test_a_seasonal_psi_has_the_plain_one_beside_it():
+    text = flowing(cases.seasonal())
+    assert "Seasons Allowed for a weekly cycle in moved." in text
+    assert re.search(r"OK moved: seasonal PSI [-\d. ]+ - moved: PSI [-\d. ]+ ALERT", text)
+
+
+def test_the_onset_is_the_whole_model_s_or_names_its_segment():
+    report = cases.segmented()
+    north = next(row for row in report.flagged if row.segment == "north" and row.onset)
+    whole = structs.replace(north, segment=None, status="WATCH", subject="steady")
+
+    def onset(*rows):
+        return dict(verdict.of_report(replace(report, rows=rows)).facts)["Onset"]
+
+    assert ", in the segment north, " in onset(north)
+    assert onset(north, whole).startswith("steady (")
 
 
 def test_close_figures_get_the_digits_that_tell_them_apart():

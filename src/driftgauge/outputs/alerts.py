@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from driftgauge.core.report import RunResult
 from driftgauge.core.result import SEVERITY, Check, Finding
-from driftgauge.outputs.features import PSI
+from driftgauge.outputs.features import PSI, by_subject, plain_psi
 
 
 class Alerts(NamedTuple):
@@ -39,12 +39,10 @@ def select(report: RunResult, most_flagged: int, most_quiet: int) -> Alerts:
         for place, row in enumerate(news)
         if place < most_flagged or (row.role != "feature" and row.segment is None)
     ]
-    plain = {row.subject: row for row in report.rows if row.metric == "psi" and row.segment is None}
-    rows = []
+    rows, own = [], by_subject(report.rows)
     for row in (*flagged, *asked):
-        # The plain PSI and its fixed status stay beside the seasonal one.
-        is_seasonal = row.metric == "seasonal_psi" and row.segment is None
-        rows += [row, plain[row.subject]] if is_seasonal and row.subject in plain else [row]
+        plain = plain_psi(row, own[row.role, row.subject]) if row.segment is None else None
+        rows += [row, plain] if plain else [row]
     return Alerts(rows, len(report.flagged) - len(flagged), len(quiet) - len(asked))
 
 
@@ -53,7 +51,7 @@ def faults(report: RunResult) -> list[Finding]:
 
 
 def _is_of_interest(row: Check) -> bool:
-    headline = row.metric in PSI or (row.role == "performance" and row.metric != "level")
+    headline = row.metric in PSI[:2] or (row.role == "performance" and row.metric != "level")
     return row.segment is None and (headline or bool(SEVERITY[row.fixed_status]))
 
 

@@ -13,7 +13,7 @@ from driftgauge.core.errors import InputError
 from driftgauge.core.report import RunResult
 from driftgauge.core.result import SEVERITY, Check, Histogram
 from driftgauge.outputs import verdict, words
-from driftgauge.outputs.features import by_subject, psi_of, ranked_features, shown_bins
+from driftgauge.outputs.features import by_subject, plain_psi, psi_of, ranked_features, shown_bins
 
 # The features that may fill the room which the score and performance leave.
 SPARE_FEATURES = 4
@@ -88,7 +88,7 @@ def _about(report: RunResult) -> pl.DataFrame:
         "baseline": report.baseline,
         "flagged_features": len({row.subject for row in report.flagged if _is_moved(row)}),
         **{f"{name}_span": spans.get(name) for name in ("reference", "launch", "current")},
-        "onset_subject": dated and dated.subject,
+        "onset_subject": dated.subject if dated and dated.role != "performance" else None,
         **_onset(dated),
     }
     return pl.DataFrame([about], dict.fromkeys(about, pl.String) | {"flagged_features": pl.Int64})
@@ -105,13 +105,12 @@ def _onset(row: Check | None) -> dict[str, str | None]:
 
 
 def _check(row: Check, own: list[Check]) -> dict[str, Any]:
-    """A row, with the plain PSI that it replaces and its subject's worst check, if that is worse."""
+    """A row, with any plain PSI that it replaces, and any worse check of its subject."""
     found = structs.asdict(row) | _onset(row)
     worst = max(own, key=lambda each: SEVERITY[each.status])
     if SEVERITY[worst.status] > SEVERITY[row.status]:
         found |= {"worst_metric": worst.metric, "worst_status": worst.status}
-    plain = next((each for each in own if each.metric == "psi" and each is not row), None)
-    if plain:
+    if plain := plain_psi(row, own):
         found |= {"plain": plain.value, "plain_status": plain.fixed_status}
     return found
 

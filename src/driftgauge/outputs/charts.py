@@ -106,7 +106,7 @@ def shares(bins: pl.DataFrame, baseline: str, axes: Axes) -> None:
     places = _rows(axes, [label(name) for name in bins["label"]])
     usual, name = bins["baseline"], baseline
     if bins["expected"].count():
-        axes.plot(usual, places - 0.19, "|", color=palette.INK, label=f"Whole {baseline.lower()}")
+        axes.plot(usual, places - 0.19, "|", color=palette.INK, label="Whole baseline")
         usual, name = bins["expected"], "Expected for this time"
     axes.barh(places - 0.19, usual, 0.38, color=palette.BASELINE, label=name)
     axes.barh(places + 0.19, bins["current"], 0.38, color=palette.CURRENT, label="Current")

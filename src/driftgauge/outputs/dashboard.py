@@ -12,7 +12,6 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.text import Annotation
 from matplotlib.transforms import ScaledTranslation
 
-from driftgauge.core import wording
 from driftgauge.core.result import SEVERITY
 from driftgauge.core.wording import percent, plural
 from driftgauge.metrics.registry import BY_NAME
@@ -101,9 +100,9 @@ def _psi(data: ChartData, about: Row) -> Iterator[Panel]:
         f"{charts.label(largest['subject'])}, at {words.brief(largest['value'])}."
     )
     if others := about["flagged_features"] - past:
-        finding += f" Other checks flag {others:,}{' more' if past else ''}."
+        finding += f" Other checks flag {plural(others, 'more feature' if past else 'feature')}."
     if measured["plain"].count():
-        finding += " Where a plain PSI is beside it, the bar is the seasonal one."
+        finding += " For a feature with a cycle, the bar is its seasonal PSI."
     # Features that were not measured must not crowd out those that were.
     room = pl.col("value").is_not_null() | (pl.col("value").is_null().cum_sum() <= MOST_BARS // 3)
     shown = rows.filter(room).head(MOST_SEASONAL_BARS if measured["plain"].count() else MOST_BARS)

@@ -9,9 +9,8 @@ from driftgauge.core.result import SEVERITY, Check, Histogram
 from driftgauge.core.wording import plural
 
 MOST_LEVELS = 12
-# Where a column has both, the first is the one that is judged.
-PSI = ("seasonal_psi", "psi")
-
+# A column may have several, of which the first that has a status stands for it.
+PSI = ("seasonal_psi", "psi", "psi_vs_reference")
 # A role, and a subject.
 Key = tuple[str, str]
 
@@ -26,8 +25,14 @@ class Bin(NamedTuple):
 
 def psi_of(rows: Iterable[Check]) -> Check | None:
     """The PSI that stands for a column, among its rows."""
-    by_metric = {row.metric: row for row in rows}
-    return next((by_metric[metric] for metric in PSI if metric in by_metric), None)
+    psis = (row for row in rows if row.metric in PSI)
+    return min(psis, key=lambda row: (row.status is None, PSI.index(row.metric)), default=None)
+
+
+def plain_psi(row: Check, rows: Iterable[Check]) -> Check | None:
+    """The plain PSI that a seasonal one is judged in place of, among its column's rows."""
+    plain = (each for each in rows if each.metric == "psi" and each.status is None)
+    return next(plain, None) if row.metric == "seasonal_psi" else None
 
 
 def by_subject(rows: Iterable[Check], segment: str | None = None) -> dict[Key, list[Check]]:

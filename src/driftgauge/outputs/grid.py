@@ -202,10 +202,15 @@ def _shaded(timeline: pl.DataFrame) -> pl.DataFrame:
     excused = (status == "OK") & pl.col("fixed_status").is_in(["WATCH", "ALERT"])
     shade = pl.when(excused).then(pl.lit("EXCUSED")).otherwise(status).fill_null("UNJUDGED")
     name = pl.when(role == "performance").then(metric).when(role == "feed").then(pl.lit(""))
-    is_seasonal = (metric == "seasonal_psi").any().over("role", "subject")
-    is_psi = pl.when(is_seasonal).then(metric == "seasonal_psi").otherwise(metric == "psi")
+    # A column's own figure is the kind of PSI that was judged last, if any was.
+    order = metric.replace_strict(PSI, range(len(PSI)), default=None)
+    is_judged = status.is_not_null() & pl.col("value").is_not_null()
+    judged_last = pl.when(is_judged).then(-pl.col("window").cast(int))
+    own = metric.sort_by(order.is_null(), judged_last, order, nulls_last=True).first()
+    is_psi = metric.is_in(PSI) & (metric == own.over("role", "subject"))
     return timeline.filter(status.is_not_null() | metric.is_in(PSI)).with_columns(
         pl.when(pl.col("value").is_finite()).then("value"),
+        metric.fill_null(""),
         name=name.otherwise("subject"),
         shade=shade,
         rank=status.cast(pl.Enum(SHADES)).to_physical().fill_null(0),
@@ -214,15 +219,15 @@ def _shaded(timeline: pl.DataFrame) -> pl.DataFrame:
 
 
 def _cells(rows: pl.DataFrame) -> pl.DataFrame:
-    """Among checks of one status, the subject's own figure is shown, at its worst."""
+    """Among checks of one status, the subject's own figure is shown at its worst, or else its level."""
     falls = pl.col("metric").is_in(list(HIGHER_IS_BETTER))
     badness = pl.when(falls).then(-pl.col("value")).otherwise("value")
     shown = pl.col("shade", "window", "metric", "value").last()
     lead = pl.when("is_lead").then("value")
     return (
         rows.with_row_index()
-        .with_columns(badness=badness)
-        .sort("rank", "is_lead", "badness", "index")
+        .with_columns(badness=pl.when("is_lead").then(badness))
+        .sort("rank", "is_lead", pl.col("metric") == "level", "badness", "index")
         .group_by("role", "name", "place")
         .agg(
             shown,

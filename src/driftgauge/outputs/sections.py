@@ -9,7 +9,15 @@ from driftgauge.core.options import flag
 from driftgauge.core.report import RunResult
 from driftgauge.core.result import SEVERITY, Check, Status
 from driftgauge.outputs import verdict, words
-from driftgauge.outputs.features import Bin, Key, by_subject, psi_of, ranked_features, shown_bins
+from driftgauge.outputs.features import (
+    Bin,
+    Key,
+    by_subject,
+    plain_psi,
+    psi_of,
+    ranked_features,
+    shown_bins,
+)
 from driftgauge.outputs.grid import Grid, Trend
 
 MOST_FEATURES = 1000
@@ -35,6 +43,10 @@ class Subject(NamedTuple):
     @property
     def psi(self) -> Check | None:
         return psi_of(self.rows)
+
+    @property
+    def plain(self) -> Check | None:
+        return self.psi and plain_psi(self.psi, self.rows)
 
     @property
     def onset(self) -> str:
@@ -104,7 +116,7 @@ def _heat_label(role: str, name: str) -> str:
 
 
 def segments(report: RunResult) -> tuple[list[str], list[Segment]]:
-    """The titles of the figures that are compared; and the whole, then its segments, worst first."""
+    """The compared figures' titles; and the whole, then its segments, worst first."""
     names = dict.fromkeys(row.segment for row in (*report.flagged, *report.rows))
     if not names.keys() - {None}:
         return [], []

@@ -7,7 +7,7 @@ import polars as pl
 
 from driftgauge.core import wording
 from driftgauge.core.report import RunResult
-from driftgauge.core.result import SEVERITY, Check, Finding, Status, worst
+from driftgauge.core.result import LADDER, SEVERITY, Check, Finding, Status, worst
 from driftgauge.core.wording import plural
 from driftgauge.metrics.registry import HIGHER_IS_BETTER
 from driftgauge.outputs import words
@@ -49,7 +49,7 @@ class Verdict(NamedTuple):
 
 def of_report(report: RunResult) -> Verdict:
     doubts = [] if report.status == "BROKEN" else list(_doubts(report))
-    parts = _parts(report, "; ".join(clause for clause, _ in doubts))
+    parts = _parts(report, "; ".join(clause.removeprefix("is ") for clause, _ in doubts))
     action = "No alert" if doubts and report.status == "OK" else ACTIONS[report.status]
     headline = "the feed is sound, and nothing has moved beyond its bounds"
     if report.status != "OK":
@@ -64,7 +64,7 @@ def of_report(report: RunResult) -> Verdict:
     if doubts:
         headline += ", but performance " if report.status == "OK" else ". Performance "
         headline += " and ".join(clause for clause, _ in doubts)
-    caveats = [detail for _, detail in doubts if detail]
+    caveats = [detail for _, detail in doubts if detail] or list(_dips(report))
     headline = f"{wording.capital(headline)}."
     return Verdict(report.status, action, headline, _facts(report), parts, caveats)
 
@@ -111,12 +111,12 @@ def _facts(report: RunResult) -> list[tuple[str, str]]:
     if diagnosis.cause != "none" or report.status != "OK":
         facts.append(("Response", diagnosis.response))
     seasons = [
-        f"{words.SEASONS.get(cycle, cycle)} for "
+        f"a {words.SEASONS.get(cycle, cycle)} cycle in "
         + words.names([name for name, own in report.seasons.items() if cycle in own])
         for cycle in sorted({cycle for own in report.seasons.values() for cycle in own})
     ]
     if seasons:
-        facts.append(("Seasons", f"Cycles allowed for: {'; '.join(seasons)}."))
+        facts.append(("Seasons", f"Allowed for {'; '.join(seasons)}."))
     return facts
 
 
@@ -154,7 +154,7 @@ def _lapse(report: RunResult, now: Status) -> tuple[str, str] | None:
     """The latest of the worst recent windows, if performance was worse in it than it is now."""
     if report.timeline.is_empty():
         return None
-    graver = [each for each in ("WATCH", "ALERT") if SEVERITY[each] > SEVERITY[now]]  # type: ignore[index]
+    graver = LADDER[SEVERITY[now] + 1 :]
     rows = report.timeline.filter(role="performance").drop_nulls("end")
     rows = rows.with_columns(ago=pl.col("end").rank("dense", descending=True) - 1)
     # Where outcomes lag, count from the last window that has them.
@@ -173,6 +173,29 @@ def _lapse(report: RunResult, now: Status) -> tuple[str, str] | None:
         f"was at {status} {plural(last['ago'], 'window')} ago",
         f"Performance was at {status} in {where}{figure}.",
     )
+
+
+def _dips(report: RunResult) -> Iterator[str]:
+    """The rolling curve has more windows than are judged, and one of those may pass a bound."""
+    rows = _performance_rows(report)
+    if report.curves.is_empty() or not rows or gravest(row.status for row in rows) != "OK":
+        return
+    metric = rows[0].metric
+    windows = report.timeline.filter(role="performance", metric=metric).tail(RECENT_WINDOWS + 1)
+    curve = report.curves.filter(pl.col("period") > windows["end"].min(), metric=metric)
+    curve = curve.join_asof(
+        windows.sort("end"), left_on="period", right_on="end", strategy="forward"
+    )
+    worse = -1 if metric in HIGHER_IS_BETTER else 1
+    past = curve.filter(worse * (pl.col("rolling") - pl.col("watch")) > 0)
+    for row in past.top_k(1, by=worse * pl.col("rolling")).to_dicts():
+        is_alert = row["alert"] is not None and worse * (row["rolling"] - row["alert"]) > 0
+        level = "alert" if is_alert else "watch"
+        value, bound = wording.distinct([row["rolling"], row[level]])
+        yield (
+            f"Between the judged windows, rolling {words.metric(metric)} reached {value} on "
+            f"{words.stamp(as_stamp(row['period']))}, past the {level} bound of {bound}."
+        )
 
 
 def _parts(report: RunResult, doubt: str) -> list[Part]:

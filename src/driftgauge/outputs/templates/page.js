@@ -24,10 +24,13 @@ if (heat) {
       if (!found.length && row !== chosen) continue;
       const body = add(table, "tbody");
       const title = rows[row].cells[0].title + (own === span ? "" : `, in ${own}`);
-      add(add(body, "tr", "", "group"), "th", found.length ? title : `${title}: no fault`).colSpan = 7;
+      // A performance metric needs no heading beside its one check.
+      const alone = found.length === 1 && found[0][0].toLowerCase() === title.toLowerCase();
+      const heading = found.length ? title : `${title}: no fault`;
+      if (!alone) add(add(body, "tr", "", "group"), "th", heading).colSpan = 7;
       for (const [name, status, ...figures] of found) {
-        const line = add(body, "tr");
-        add(line, "th", name);
+        const line = add(body, "tr", "", alone ? "group" : "");
+        add(line, "th", alone ? title : name);
         add(add(line, "td"), "b", status, status && `is ${status}`);
         figures.forEach((figure) => add(line, "td", figure));
       }
