@@ -105,10 +105,11 @@ def _onset(row: Check | None) -> dict[str, str | None]:
 
 
 def _check(row: Check, own: list[Check]) -> dict[str, Any]:
-    """A row, with any plain PSI that it replaces, and any worse check of its subject."""
+    """A row, with any plain PSI that it replaces, and the check that decides if it does not."""
     found = structs.asdict(row) | _onset(row)
-    worst = max(own, key=lambda each: SEVERITY[each.status])
-    if SEVERITY[worst.status] > SEVERITY[row.status]:
+    judged = (each for each in own if each.status)
+    worst = max(judged, key=lambda r: (SEVERITY[r.status], r.metric == "level"), default=None)
+    if worst and (row.status is None or SEVERITY[worst.status] > SEVERITY[row.status]):
         found |= {"worst_metric": worst.metric, "worst_status": worst.status}
     if plain := plain_psi(row, own):
         found |= {"plain": plain.value, "plain_status": plain.fixed_status}

@@ -219,7 +219,7 @@ def _shaded(timeline: pl.DataFrame) -> pl.DataFrame:
 
 
 def _cells(rows: pl.DataFrame) -> pl.DataFrame:
-    """Among checks of one status, the subject's own figure is shown at its worst, or else its level."""
+    """Of checks with one status, the subject's own figure is shown, or else its level."""
     falls = pl.col("metric").is_in(list(HIGHER_IS_BETTER))
     badness = pl.when(falls).then(-pl.col("value")).otherwise("value")
     shown = pl.col("shade", "window", "metric", "value").last()

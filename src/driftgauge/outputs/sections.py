@@ -133,7 +133,7 @@ def segments(report: RunResult) -> tuple[list[str], list[Segment]]:
     lines = []
     for name in {None: None} | names:
         own = [row for row in report.rows if row.segment == name]
-        by_metric = {(row.role, row.metric): row for row in own}
+        by_metric: dict[Key, Check] = {(row.role, row.metric): row for row in own}
         figures = [
             by_metric.get((role, row.metric)) or psi_of(each for each in own if each.role == role)
             for (role, _), row in compared.items()

@@ -158,7 +158,7 @@ class _Blocks:
 
     def _segments(self, report: RunResult) -> Iterator[RenderableType]:
         titles, segments = sections.segments(report)
-        rows = [
+        rows: list[Cells] = [
             (
                 _status(each.status),
                 "(all rows)" if each.name is None else words.short(each.name, NAME_WIDTH),

@@ -64,7 +64,7 @@ def of_report(report: RunResult) -> Verdict:
     if doubts:
         headline += ", but performance " if report.status == "OK" else ". Performance "
         headline += " and ".join(clause for clause, _ in doubts)
-    caveats = [detail for _, detail in doubts if detail] or list(_dips(report))
+    caveats = [detail for _, detail in doubts if detail] + list(_dips(report))
     headline = f"{wording.capital(headline)}."
     return Verdict(report.status, action, headline, _facts(report), parts, caveats)
 
@@ -180,6 +180,8 @@ def _dips(report: RunResult) -> Iterator[str]:
     rows = _performance_rows(report)
     if report.curves.is_empty() or not rows or gravest(row.status for row in rows) != "OK":
         return
+    if _lapse(report, "OK"):  # That says more.
+        return
     metric = rows[0].metric
     windows = report.timeline.filter(role="performance", metric=metric).tail(RECENT_WINDOWS + 1)
     curve = report.curves.filter(pl.col("period") > windows["end"].min(), metric=metric)
@@ -260,6 +262,7 @@ def _column(report: RunResult, rows: list[Check]) -> Part:
     if status == "OK":
         text = "Within bounds" + (f" ({words.reading(lead)})" if lead.metric in PSI else "")
     if lead.metric == "agreement":
+        text = text if status == "OK" else "Disagrees with the features"
         return Part(role.title(), status, text, f"the {role} no longer follows from the features")
     subject = "the model's scores" if role == "score" else "the outcomes"
     return Part(role.title(), status, text, f"{subject} have shifted")
