@@ -21,6 +21,8 @@ from driftgauge.profile.expectation import Stretch
 from driftgauge.profile.scoring import CHANCE, PerformanceBaseline, PerformanceSummary
 from driftgauge.table.axis import Periods
 
+RANKS_ONLY = Cap("A ranking is not harmed by that alone, so it is WATCH at most.")
+
 
 @dataclass(frozen=True)
 class PerformanceJudge:
@@ -67,7 +69,7 @@ class PerformanceJudge:
             and (level := self._level(window, periods))
         ):
             rows.append(level)
-        return [*(capped(row, self.cap) for row in rows), self._coverage(window)]
+        return [*rows, self._coverage(window)]
 
     def _coverage(self, window: PerformanceSummary) -> Check:
         return row("coverage", baseline=self.baseline.coverage, value=window.coverage)
@@ -105,7 +107,8 @@ class PerformanceJudge:
         allows_for = WINDOWS if now.timed else SAMPLES
         quantiles = now.expected + metric.worse * now.bounds
         null = Null(quantiles, allows_for, is_main or not now.timed or expectation.learnt)
-        check = grade(check, metric, name, convention, null, floor, self.cap)
+        cap = RANKS_ONLY if self.task == "ranking" and metric.relative else self.cap
+        check = capped(grade(check, metric, name, convention, null, floor, cap), cap)
         if not np.isclose(now.expected, usual):
             check = structs.replace(check, expected=now.expected)
             check = explained(check, f"By the reference, {number(now.expected)} was expected.")
@@ -133,7 +136,9 @@ class PerformanceJudge:
         bounds, limit = Bounds(found.watch, found.alert), metric.room(found.expected)
         check = judged(check, bounds, limit=limit, cap=self.cap)
         what = f"{found.when(len(now.weight), periods.label)}, {metric.label}"
-        return moved_from(check, what, found.expected + found.move, found.expected)
+        return capped(
+            moved_from(check, what, found.expected + found.move, found.expected), self.cap
+        )
 
 
 def cannot_rank(window: PerformanceSummary) -> bool:

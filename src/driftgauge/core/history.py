@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from driftgauge.core.result import FORMAT
+from driftgauge.core.result import FORMAT, PSI
 
 RUN_SCHEMA: dict[str, Any] = {
     "run": pl.Int64,
@@ -49,8 +49,9 @@ class PastRuns:
         runs: dict[int, dict[str, Any]] = {
             run["run"]: run | {"psi": {}, "metrics": {}} for run in self.runs.to_dicts()
         }
-        is_psi = pl.col("metric") == "psi"
-        for key, label, rows in (("psi", "subject", is_psi), ("metrics", "metric", ~is_psi)):
+        metric = pl.col("metric")
+        parts = ("psi", "subject", metric == "psi"), ("metrics", "metric", ~metric.is_in(PSI))
+        for key, label, rows in parts:
             figures = self.trend.filter(rows).group_by("run").agg(label, "value")
             for run, labels, values in figures.iter_rows():
                 runs[run][key] = dict(zip(labels, values, strict=True))

@@ -34,6 +34,7 @@ SEVERITY: dict[Status | None, int] = {
     "ALERT": 2,
     "BROKEN": 3,
 }
+PSI = ("psi", "seasonal_psi")
 # The checks that tell a bug from a change in the world.
 DAMAGE = ("spike", "agreement")
 

@@ -119,6 +119,7 @@ class TemporalProfile(Stored):
     ever_uniform: bool
     share_season: Season | None = None
     size_range: list[float] = []
+    largest_psis: list[float] = []
 
 
 class ColumnBaseline(Stored):
@@ -206,3 +207,4 @@ class Snapshot(Stored):
     performance: PerformanceBaseline | None
     sample: bytes | None
     related: Relations | None = None
+    hourly: "Snapshot | None" = None

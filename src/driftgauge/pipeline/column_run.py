@@ -111,7 +111,8 @@ class ColumnRun:
         if self.pairing.reference is study.reference and column.role != "outcome":
             figures = column.name, baseline.counts.tolist(), f"{baseline.mean or 0:.6g}"
             found = found._replace(reference_digest=str(figures))
-        if self.pairing.second or not (baseline.values.present and window.values.present):
+        drawn = not self.pairing.second or (self._trusted and baseline.cycles)
+        if not (drawn and baseline.values.present and window.values.present):
             return found
         return found._replace(
             histogram=histogram(self._judge.compare(window, self._periods(counted).ticks)),

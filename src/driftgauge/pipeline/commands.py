@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from msgspec import structs
+
 from driftgauge.checks.feed.table_rules import check_size
 from driftgauge.contrib.ml4t.paths import parts_read
 from driftgauge.core.errors import InputError, UnreadableError
@@ -19,8 +21,9 @@ from driftgauge.pipeline.reference import RowsReference
 from driftgauge.pipeline.row_files import check_validation_file, hand_over, write_study_weights
 from driftgauge.pipeline.run import run
 from driftgauge.pipeline.settings import Call
-from driftgauge.pipeline.snapshot import Snapshot, take_snapshot
+from driftgauge.pipeline.snapshot import Snapshot, take_snapshot, with_hours
 from driftgauge.pipeline.study import Study
+from driftgauge.table.axis import HOURLY
 from driftgauge.table.source import Source
 
 
@@ -70,7 +73,11 @@ def snapshot(call: Call, data: Any) -> Snapshot:
     for fault in check_size(table.axis.count(span), "table", options):
         raise InputError(fault.message)
     layout = layout_of(table, span, table, span, options)
-    return take_snapshot(RowsReference(table, span, options), layout, source.header)
+    kept = take_snapshot(RowsReference(table, span, options), layout, source.header)
+    if options.period or not table.axis.hides_hours:
+        return kept
+    table = source.table(structs.replace(options, period=HOURLY))
+    return with_hours(kept, RowsReference(table, table.axis.whole, options))
 
 
 def adversarial(call: Call, train: Any, test: Any) -> Adversarial:

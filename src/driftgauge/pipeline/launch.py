@@ -8,13 +8,12 @@ from msgspec import structs
 
 from driftgauge.checks.grade import superseded
 from driftgauge.checks.onset import dated, is_flagged
-from driftgauge.core.result import SEVERITY, Check, worst
+from driftgauge.core.result import PSI, SEVERITY, Check, worst
 from driftgauge.metrics.metric import Statistic
 from driftgauge.metrics.registry import METRICS
 from driftgauge.pipeline.column_run import ColumnResult
 
 _CONVENTIONAL = {m.name for m in METRICS if isinstance(m, Statistic) and m.conventional}
-_PSI = ("psi", "seasonal_psi")
 
 
 def reconcile(reference: ColumnResult, launch: ColumnResult) -> ColumnResult:
@@ -25,6 +24,7 @@ def reconcile(reference: ColumnResult, launch: ColumnResult) -> ColumnResult:
         findings=[[*a, *b] for a, b in zip(reference.findings, launch.findings, strict=True)],
         rows=list(map(merge, reference.rows, launch.rows)),
         verdict=dated(verdict, next((row.onset for row in leading if row.onset), None)),
+        histogram=reference.histogram or launch.histogram,
         reference_digest=reference.reference_digest,
         cycles=reference.cycles or launch.cycles,
     )
@@ -32,7 +32,7 @@ def reconcile(reference: ColumnResult, launch: ColumnResult) -> ColumnResult:
 
 def _led_by_launch(reference: list[Check], launch: list[Check]) -> list[Check]:
     measured = (row for row in reference if row.value is not None or row.status == "BROKEN")
-    return [*(_renamed(row) for row in measured if row.metric in _PSI), *launch]
+    return [*(_renamed(row) for row in measured if row.metric in PSI), *launch]
 
 
 def _led_by_reference(reference: list[Check], launch: list[Check]) -> list[Check]:

@@ -8,7 +8,7 @@ from driftgauge.contrib.ml4t import is_case_study, read_case_study
 from driftgauge.core.errors import InputError, UnreadableError
 from driftgauge.core.options import Options
 from driftgauge.core.result import Finding
-from driftgauge.core.spans import parse_time_span
+from driftgauge.core.spans import parse_duration, parse_time_span, seconds
 from driftgauge.core.wording import quoted
 from driftgauge.io.names import bind
 from driftgauge.pipeline.reference import RowsReference
@@ -16,7 +16,7 @@ from driftgauge.pipeline.schedule import Schedule, schedule
 from driftgauge.pipeline.settings import Call
 from driftgauge.pipeline.snapshot import Snapshot, is_snapshot, load_snapshot
 from driftgauge.pipeline.study import Study
-from driftgauge.table.axis import Axis
+from driftgauge.table.axis import HOURLY, Axis
 from driftgauge.table.late_outcomes import LateOutcomes
 from driftgauge.table.layout import Layout, infer_layout
 from driftgauge.table.memory import Table
@@ -35,6 +35,9 @@ def prepare_compare(reference: Any, current: Any, call: Call) -> Study:
     options = bind(now.options, before.header, now.header)
     old = before.table(options)
     new = _live_table(now, options, old.axis.unit, call)
+    if not options.period and old.axis.hides_hours and new.axis.is_part_of_a_day:
+        old = before.table(structs.replace(options, period=HOURLY))
+        new = _live_table(now, options, HOURLY, call)
     return Study(
         command="compare",
         options=options,
@@ -69,6 +72,8 @@ def prepare_monitor(data: Any, call: Call) -> Study:
     late_column = [options.outcome] if options.outcomes and options.outcome else []
     options = bind(source.options, [*source.header, *late_column])
     table = _timed(_live_table(source, options, None, call), options)
+    if not options.period and table.axis.hides_hours and _windows_split_days(options):
+        table = _live_table(source, options, HOURLY, call)
     span = reference_span(table.axis, options.reference)
     live = range(span.stop, len(table.axis.rows))
     layout = layout_of(table, span, table, live, options)
@@ -103,6 +108,8 @@ def _against_snapshot(saved: Any, data: Any, call: Call) -> Study:
     options = bind(source.options, snapshot.header, source.header)
     layout = snapshot.layout_for(options)
     table = _live_table(source, options, snapshot.period, call)
+    if snapshot.hourly and (table.axis.is_part_of_a_day or _windows_split_days(options)):
+        snapshot, table = snapshot.by_hour(), _live_table(source, options, HOURLY, call)
     whole = table.axis.whole
     windows, matured = Schedule([whole])
     if call.command == "monitor":
@@ -126,6 +133,13 @@ def _live_table(source: Source, options: Options, period: str | None, call: Call
         data = call.outcomes.toPandas() if is_spark(call.outcomes) else call.outcomes
         late = LateOutcomes(Source(data, options, side="outcomes").whole(), options)
     return source.table(structs.replace(options, period=options.period or period), late)
+
+
+def _windows_split_days(options: Options) -> bool:
+    window = options.window
+    return isinstance(window, str) and seconds(*parse_duration(window, "--window")) < seconds(
+        1, "d"
+    )
 
 
 def _timed(table: Table, options: Options) -> Table:

@@ -92,4 +92,4 @@ def _examine(
         for check in found.verdict
     ]
     rows += examine_performance(study, enough, [broken] * len(enough), relations.in_sample).verdict
-    return [check for check in rows if check.status in ("OK", "WATCH", "ALERT")]
+    return [check for check in rows if check.status in ("OK", "WATCH", "ALERT", "PENDING")]

@@ -61,6 +61,8 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     performance: PerformanceBaseline | None
     sample: bytes | None  # Parquet
     related: Relations | None = None
+    # The same reference in hours, for a window shorter than a day. It shares this one's values.
+    hourly: "Snapshot | None" = None
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the snapshot, whole or not at all."""
@@ -103,6 +105,14 @@ class Snapshot(Struct, frozen=True, kw_only=True):
         learnt = learn_relations(kept[0].block(kept[1]), layout)
         return structs.replace(learnt, agreement=None, surrogate=None)
 
+    def by_hour(self) -> "Snapshot":
+        assert self.hourly is not None
+        columns = {
+            name: structs.replace(baseline, values=self.columns[name].values)
+            for name, baseline in self.hourly.columns.items()
+        }
+        return structs.replace(self.hourly, columns=columns, sample=self.sample)
+
     def table_baseline(self) -> TableBaseline:
         return self.table
 
@@ -134,6 +144,16 @@ def take_snapshot(reference: RowsReference, layout: Layout, header: list[str]) -
         related=reference.relations(layout),
         sample=_sample(reference, layout, options.sample) if options.sample else None,
     )
+
+
+def with_hours(daily: Snapshot, reference: RowsReference) -> Snapshot:
+    """Add what the same rows show when their periods are hours."""
+    hourly = take_snapshot(reference, daily.layout, daily.header)
+    columns = {
+        name: structs.replace(baseline, values=Levels({}, 0))
+        for name, baseline in hourly.columns.items()
+    }
+    return structs.replace(daily, hourly=structs.replace(hourly, columns=columns, sample=None))
 
 
 def _reduced(baseline: ColumnBaseline, reference: RowsReference) -> ColumnBaseline:

@@ -13,7 +13,7 @@ from driftgauge.profile.bins import KEPT_LEVELS, LevelBins, NumberBins
 from driftgauge.profile.expectation import Expectation, Stretch, without_season
 from driftgauge.profile.kinds import Bins, Distribution
 from driftgauge.profile.levels import Levels
-from driftgauge.profile.noise import Noise
+from driftgauge.profile.noise import STRETCHES, Noise
 from driftgauge.profile.numbers import Numbers
 from driftgauge.profile.runs import longest_run, rolling_mean
 from driftgauge.profile.season import Season
@@ -22,6 +22,8 @@ from driftgauge.profile.summary import ColumnSummary, Tally
 # The bin shares move along many directions. This many are modelled; the rest add to the mean.
 COMPONENTS = 9
 SMOOTHING = 12
+# An outer bin fills in one season only, so a fit of the shares may not lose a whole season.
+SHARE_FOLDS = 20
 # A period is stale when this share of its entities repeat their last value.
 STALE_SHARE = 0.98
 # An attribute such as a sector always repeats.
@@ -47,10 +49,11 @@ class TemporalProfile(Struct, frozen=True):
     share_season: Season | None = None
     # The logs of the smallest and the largest size that a period's numbers reached.
     size_range: list[float] = []
+    # The largest PSI that a stretch of each of some lengths has had, from what was expected.
+    largest_psis: list[float] = []
 
     def largest_psi(self, periods: int) -> float:
-        """About the largest that a stretch of the history has had, from what was expected."""
-        return float((self.shares.extreme(periods) ** 2).sum())
+        return self.largest_psis[self.shares.stretch(periods)] if self.largest_psis else 0.0
 
 
 class ColumnBaseline(Struct, frozen=True, dict=True):
@@ -174,9 +177,10 @@ def _temporal_profile(
     signals = Expectation.learn(stretches, variance, seasons)
 
     stretches = [Stretch(tally.counts.T, tally.present, ticks) for tally, ticks in history]
-    season, moves = without_season(stretches, signals.cycles or ["none"])
+    season, moves = without_season(stretches, signals.cycles or ["none"], SHARE_FOLDS)
     shares = np.maximum(own.counts.sum(axis=0), 0.5)[:, None] / rows
-    components, minor = _principal_components([move / np.sqrt(shares) for move in moves])
+    moves = [move / np.sqrt(shares) for move in moves]
+    components, minor = _principal_components(moves)
 
     stretches = [Stretch((t.rows - t.present)[None], t.rows, ticks) for t, ticks in history]
     missing = 1 - np.array([rows / own.rows.sum()])
@@ -190,9 +194,15 @@ def _temporal_profile(
         longest_stale=max(len(longest_run(stale_periods(each))) for each in tallies),
         ever_uniform=any(bool((each.low == each.high).any()) for each in tallies),
         longest_absent=max(len(longest_run(each.present == 0)) for each in tallies),
+        largest_psis=[_largest_psi(moves, length) for length in STRETCHES],
         size_range=_size_range(own),
         share_season=season and structs.replace(season, by_date=season.by_date[:, :0]),
     )
+
+
+def _largest_psi(moves: Sequence[Array], length: int) -> float:
+    means = (rolling_mean(move, min(length, move.shape[1])) for move in moves)
+    return round(max(float((each**2).sum(axis=0).max()) for each in means), 4)
 
 
 def _size_range(tally: Tally) -> list[float]:

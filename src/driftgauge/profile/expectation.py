@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from driftgauge.core.arrays import Array
 from driftgauge.profile.noise import Noise
-from driftgauge.profile.season import Season
+from driftgauge.profile.season import FOLDS, Season
 from driftgauge.profile.series import Series
 
 
@@ -41,7 +41,7 @@ class Stretch(NamedTuple):
 
 
 def without_season(
-    history: Sequence[Stretch], wanted: Sequence[str]
+    history: Sequence[Stretch], wanted: Sequence[str], folds: int = FOLDS
 ) -> tuple[Season | None, list[Array]]:
     """The longest stretch's season, and what it leaves of each stretch, about that one's mean.
 
@@ -51,7 +51,7 @@ def without_season(
     longest = max(history, key=lambda stretch: len(stretch.weights))
     season, left = None, longest.departures
     if longest.ticks is not None:
-        season, left = Season.learn(left, longest.weights, longest.ticks, wanted)
+        season, left = Season.learn(left, longest.weights, longest.ticks, wanted, folds)
     remainders = []
     for stretch in history:
         own = left if stretch is longest else stretch.departures

@@ -90,10 +90,14 @@ class Noise(Struct, frozen=True, dict=True):
         variance, multiple = self.spread(length, risk)
         return np.sqrt(variance + extra)[:, None] * multiple
 
+    def stretch(self, length: float) -> int:
+        """The place of the longest of `STRETCHES` that fits this length and half the history."""
+        longest = max(min(length, self.history / 2), 1)
+        return int(np.searchsorted(STRETCHES, longest, "right")) - 1
+
     def extreme(self, length: float) -> Array:
-        """The furthest that each series went in a stretch of at most this length."""
-        longest = min(length, max(self.history / 2, 1))
-        return self.precedent[:, np.searchsorted(STRETCHES, max(longest, 1), "right") - 1]
+        """The furthest that each series went in a stretch of about this length."""
+        return self.precedent[:, self.stretch(length)]
 
     def ceiling(self, length: int) -> Array:
         """The gaps that are WATCH and ALERT for lack of precedent: series x 2."""

@@ -37,7 +37,7 @@ class Season(Struct, frozen=True):
 
     @classmethod
     def learn(
-        cls, values: Array, weights: Array, ticks: Array, wanted: Sequence[str]
+        cls, values: Array, weights: Array, ticks: Array, wanted: Sequence[str], folds: int
     ) -> tuple["Season | None", Array]:
         """From series x periods about their means. Also returns what the cycles leave of them.
 
@@ -47,7 +47,7 @@ class Season(Struct, frozen=True):
         cycles, automatic = possible_cycles(ticks, wanted), "auto" in wanted
         if "none" in wanted or len(ticks) < 2 * FOLDS:
             return None, values
-        fits = _Fits(values, weights, ticks, cycles)
+        fits = _Fits(values, weights, ticks, cycles, folds)
         slow = fits.slow_terms(forced=not automatic)
         short = [each for each in cycles if each != "1y"]
         cycles = fits.short_cycles(short, slow) if automatic else short
@@ -56,8 +56,8 @@ class Season(Struct, frozen=True):
         if not (cycles or slow or by_date.size):
             return None, values
         trend = fits.trend(cycles) if "trend" in slow else np.zeros(len(values))
-        detrended = _Fits(values - np.outer(trend, ticks - fits.middle), weights, ticks, cycles)
-        effects, fitted = detrended.cycles(cycles)
+        detrended = values - np.outer(trend, ticks - fits.middle)
+        effects, fitted = _Fits(detrended, weights, ticks, cycles, folds).cycles(cycles)
         return cls(cycles, coarse(effects), trend, fits.middle, coarse(by_date)), values - fitted
 
     def at(self, ticks: Array) -> Array:
@@ -112,13 +112,15 @@ def _terms(ticks: Array, cycle: str, beside: Sequence[str]) -> Array:
 class _Fits:
     """Regressions of some series on choices of cycles, and of the trend."""
 
-    def __init__(self, values: Array, weights: Array, ticks: Array, cycles: Sequence[str]) -> None:
+    def __init__(
+        self, values: Array, weights: Array, ticks: Array, cycles: Sequence[str], folds: int
+    ) -> None:
         self.values, self.weights, self.ticks = values, weights / weights.mean(), ticks
         self.middle = float(np.average(ticks, weights=weights))
         blocks = {"": np.ones((len(ticks), 1))} | {c: _terms(ticks, c, cycles) for c in cycles}
         blocks["trend"] = (ticks[:, None] - self.middle) / YEAR
         self.owners = np.repeat(list(blocks), [block.shape[1] for block in blocks.values()])
-        folds = round(FOLDS * np.clip(np.ptp(ticks) / YEAR, 1, 4))
+        folds = min(round(folds * np.clip(np.ptp(ticks) / YEAR, 1, 4)), len(ticks))
         fold = np.arange(len(ticks)) * folds // len(ticks)
         self.solver = LeastSquares(np.hstack([*blocks.values(), values.T]), fold, self.weights)
 

@@ -115,7 +115,8 @@ def describe(row: Check | Finding) -> str:
     label = words.metric(row.metric) + (f" in {row.segment}" if row.segment else "")
     if row.value is None:
         return f"{label}: {row.reason}"
-    texts = dict(zip(("baseline", "value", "watch", "alert"), words.figures(row), strict=True))
+    parts = "baseline" if row.expected is None else "expected", "value", "watch", "alert"
+    texts = dict(zip(parts, words.figures(row, expected=True), strict=True))
     value = texts.pop("value")
     bounds = [f"{name} {text}" for name, text in texts.items() if getattr(row, name) is not None]
     return f"{label} {value}" + (f" ({', '.join(bounds)})" if bounds else "")

@@ -8,7 +8,7 @@ from msgspec import structs, to_builtins
 
 from driftgauge.core.errors import InputError
 from driftgauge.core.options import Options
-from driftgauge.core.result import SEVERITY
+from driftgauge.core.result import PSI, SEVERITY
 from driftgauge.diagnose.responses import broken_feed
 from driftgauge.formats.store import Detail, Trend
 from driftgauge.outputs.presentable import Report
@@ -120,7 +120,7 @@ def _add(store: ModelStore, new: Run, report: Report, options: Options) -> Repor
     kept = replace(report, rows=()) if placement.run.stalled else report
     whole = [check for check in kept.rows if check.segment is None]
     performance = [check.status for check in whole if check.role == "performance" and check.status]
-    headline = [check for check in whole if check.metric == "psi" or check.role == "performance"]
+    headline = [row for row in whole if row.metric in PSI or row.role == "performance"]
     run = structs.replace(
         placement.run,
         id=next((old.id for old in placement.replaces if old.day == placement.run.day), 0),

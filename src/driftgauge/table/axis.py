@@ -17,6 +17,8 @@ from driftgauge.core.spans import parse_duration, seconds
 # Event data takes the longest of these units of which it spans this many.
 EVENT_UNITS = ("d", "h", "m", "s")
 FEWEST_EVENT_PERIODS = 14
+# A part of a day is held against the same hours of other days.
+HOURLY, PART_OF_A_DAY = "1h", seconds(20, "h")
 
 
 class Periods(NamedTuple):
@@ -36,6 +38,8 @@ class Axis:
     unstamped: int = 0
     # Whether some period holds more than one stamp.
     bucketed: bool = False
+    # The seconds from the first stamp to the last, where they have a time of day.
+    extent: float | None = None
 
     @property
     def timed(self) -> bool:
@@ -50,6 +54,15 @@ class Axis:
         """The period into which another table must be bucketed to match this one."""
         daily = self.stamps is not None and self.stamps.dtype == pl.Date
         return self.period or ("1d" if daily else None)
+
+    @property
+    def hides_hours(self) -> bool:
+        """Whether the periods are days, and each holds several times of day."""
+        return self.period == "1d" and self.bucketed and self.extent is not None
+
+    @property
+    def is_part_of_a_day(self) -> bool:
+        return self.extent is not None and self.extent < PART_OF_A_DAY
 
     @property
     def whole(self) -> range:
@@ -113,6 +126,7 @@ def build_axis(counts: pl.DataFrame, period: str | None, has_entity: bool) -> Ax
     unstamped = int(counts.filter(pl.col("stamp").is_null())["rows"].sum())
     counts = counts.drop_nulls()
     stamps = counts["stamp"]
+    has_hours = stamps.dtype == pl.Datetime and (stamps.dt.truncate("1d") != stamps).any()
     if not len(stamps):
         period = None
     elif period:
@@ -120,7 +134,7 @@ def build_axis(counts: pl.DataFrame, period: str | None, has_entity: bool) -> Ax
             raise InputError("--time holds numbers here, but --period or the reference has dates.")
         period = "{}{}".format(*parse_duration(period, "--period"))
     elif stamps.dtype == pl.Datetime:
-        if (stamps.dt.truncate("1d") == stamps).all():
+        if not has_hours:
             period = "1d"
         elif not (has_entity and counts["rows"].sum() >= 2 * stamps.n_unique()):
             period = _event_period(stamps)
@@ -129,12 +143,16 @@ def build_axis(counts: pl.DataFrame, period: str | None, has_entity: bool) -> Ax
     ).rechunk()
     limits.enforce(len(periods), limits.PERIODS, "periods", "Bucket them with --period.")
     bucketed = len(periods) < len(counts)
-    return Axis(periods["rows"].to_numpy(), periods["stamp"], period, unstamped, bucketed)
+    extent = _extent(stamps) if has_hours else None
+    return Axis(periods["rows"].to_numpy(), periods["stamp"], period, unstamped, bucketed, extent)
+
+
+def _extent(stamps: pl.Series) -> float:
+    return float(np.ptp(stamps.dt.epoch("s").to_numpy()))
 
 
 def _event_period(stamps: pl.Series) -> str:
-    ticks = stamps.dt.epoch("s").to_numpy()
-    extent = np.ptp(ticks)
+    extent = _extent(stamps)
     fitting = (unit for unit in EVENT_UNITS if extent >= FEWEST_EVENT_PERIODS * seconds(1, unit))
     return "1" + next(fitting, "d")
 

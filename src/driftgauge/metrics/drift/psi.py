@@ -21,6 +21,8 @@ from driftgauge.profile.summary import ColumnSummary
 
 # A feature's WATCH bound when its KS or chi-square test rejects.
 TESTED_BOUND = 0.02
+# PSI saturates, so its bounds stay within these parts of the most that it can be.
+REACHABLE = np.array([0.6, 0.9])
 
 
 def psi_terms(reference: Array, current: Array, epsilon: float | None = None) -> Array:
@@ -73,11 +75,13 @@ class Psi(Statistic):
         expected = before / n if sides.expected_shares is None else sides.expected_shares
         periods = int(np.count_nonzero(window.tally.present))
         wander = _squares_reach(temporal, periods, m, risk)
+        wander *= _inflation(psi, _squares(now, expected, before))
+        limit = self._limit(sides)
+        wander = np.minimum(wander, REACHABLE * limit)
         if sides.expected_shares is not None:
             # A bin's share varies most in its own season, which the noise model averages away.
             wander = np.maximum(wander, PRECEDENTED * temporal.largest_psi(periods))
-        wander *= _inflation(psi, _squares(now, expected, before))
-        return Null(np.maximum(wander, sampling), WINDOWS, limit=self._limit(sides))
+        return Null(np.maximum(wander, sampling), WINDOWS, limit=limit)
 
     def _limit(self, sides: Comparison) -> float:
         """Its value were all the rows in the rarest bin that has any."""
