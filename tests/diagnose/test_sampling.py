@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from driftgauge.core.settings import resolve
+from driftgauge.pipeline.settings import resolve
 
 from driftgauge.io.cells import Column
 from driftgauge.profile.ranks import auc, auc_terms
