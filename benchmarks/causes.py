@@ -147,6 +147,15 @@ def _tampered(pair: Pair, cause: str, column: str, rng: np.random.Generator) -> 
             pl.lit(1.0),
         ]
         return reference, current.with_columns(faults[rng.integers(4)].alias(column))
+    if cause == "suspect_pipeline":
+        some, values = pl.Series(rng.random(current.height)), reference[column]
+        faults = [
+            pl.when(some > 0.25).then(pl.col(column)).otherwise(values.mean()),  # imputed
+            pl.when(some > 0.25).then(pl.col(column)).otherwise(0.0),  # a default
+            pl.col(column).clip(upper_bound=values.quantile(0.7)),  # a cap
+            pl.col("score").gather(rng.permutation(current.height)),  # a bad join
+        ]
+        return reference, current.with_columns(faults[rng.integers(4)])
     if cause == "split_artefact":
         rows = reference.height + current.height
         late = np.arange(rows) >= reference.height

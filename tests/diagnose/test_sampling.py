@@ -1,9 +1,9 @@
 import numpy as np
 import polars as pl
 import pytest
-from driftgauge.core.settings import resolve
 
 from driftgauge.io.cells import Column
+from driftgauge.pipeline.settings import resolve
 from driftgauge.profile.ranks import auc, auc_terms
 from driftgauge.table.memory import MemoryTable
 from driftgauge.table.sampling import fingerprint, sample_block, sample_rows

@@ -10,8 +10,7 @@ from driftgauge.diagnose.contrast import larger
 from driftgauge.diagnose.fits import Fits
 from driftgauge.diagnose.flags import FlaggedChecks
 from driftgauge.diagnose.mixture import Mixture
-from driftgauge.diagnose.relation import Relation
-from driftgauge.metrics.registry import HIGHER_IS_BETTER
+from driftgauge.diagnose.relation import POOR_OVERLAP, Relation
 
 # The smallest gap worth naming, in standard deviations; and the same when no row is flagged.
 FLOOR, QUIET_FLOOR = 0.1, 0.15
@@ -21,12 +20,15 @@ SCORE_FLOOR = 0.15
 CONFIRMING_Z = 2.8
 # A cause is not held against a gap of fewer errors than this.
 PLAUSIBLE_Z = 2.0
-POOR_OVERLAP = 0.25
 # From the rows alone: a KS gap, or a share out of range, that leaves the sides no common ground.
 SEPARATE = 0.98
 
 NO_OUTCOMES = "Without outcomes, concept drift can be neither claimed nor ruled out."
 GIVE_OUTCOMES = "Outcomes for both windows would decide it: give --outcome."
+FOLLOW_BOTH = (
+    "Fit the model once with recent rows added and once on reweighted training rows, and test both "
+    "on the latest outcomes. If only the first helps, it is concept drift."
+)
 CHECK_THE_MODEL = (
     "Check whether the model, its preprocessing, or an input that is not in this table changed. "
     "Scoring the baseline's rows again would decide it."
@@ -68,10 +70,8 @@ def from_rows(flags: FlaggedChecks, has_features: bool) -> Attribution:
         if flags.of("performance"):
             found.add("undetermined")
         found.add("covariate_shift")
-    elif flags.decayed and has_features and not flags.of("outcome", "score"):
-        found.add(
-            "concept_drift", "Performance fell while the features, score and outcome held steady."
-        )
+    elif has_features and _fell_alone(flags):
+        found.add("concept_drift", "Performance fell while the score was as usual.")
     if not flags.quiet:
         found.next_step = (
             "Run it with the reference's rows and without --no-explain, to tell the causes apart."
@@ -97,8 +97,11 @@ def from_fits(fits: Fits) -> Attribution:
         moved = _with_outcomes(found, fits, relation, moved)
     if not fits.settled and not {"prior_shift", "concept_drift"} & set(found.causes):
         moved = _without_outcomes(found, fits, moved)
-    if (flags.of("score") or flags.decayed) and not found.causes:
+    if (flags.of("score") or flags.fell("ALERT")) and not found.causes:
         moved = _by_score(found, fits, moved)
+    if moved and not found.causes and flags.fell("WATCH", "ALERT") and not _mix_explains(fits):
+        found.add("undetermined", "The inputs moved, but are not shown to explain the fall.")
+        found.next_step = found.next_step or FOLLOW_BOTH
     if moved:
         found.add("covariate_shift")
     if fits.judged is None:
@@ -131,13 +134,12 @@ def _with_outcomes(found: Attribution, fits: Fits, relation: Relation, moved: bo
     if changed and not harmless:
         what = "scatter" if change is relation.scatter_given_inputs else "mean"
         found.add("concept_drift", f"For given inputs, the outcome's {what} moved by {change}.")
-    elif _decayed_for_given_inputs(fits, relation, moved):
+    elif _fell_for_given_inputs(fits, relation):
         found.add("concept_drift", "Performance fell, and the inputs do not explain the fall.")
     elif harmless:
         found.evidence.append("Performance is within its ordinary variation.")
     elif relation.overlap < POOR_OVERLAP:
         found.evidence.append("The sides overlap too little to rule out concept drift.")
-        found.next_step = "Outcomes for rows that are alike in both windows would decide it."
     else:
         why = "too small to act on" if change.significant else "within chance, for so many looks"
         found.evidence.append(f"For given inputs, the outcome's largest move is {change}: {why}.")
@@ -150,12 +152,12 @@ def _with_outcomes(found: Attribution, fits: Fits, relation: Relation, moved: bo
 
 def _is_prior_shift(relation: Relation, flags: FlaggedChecks, changed: bool, floor: float) -> bool:
     flagged = bool(flags.of("outcome"))
-    if not (
-        relation.outcome.reaches(floor) or (flagged and abs(relation.outcome.z) > CONFIRMING_Z)
-    ):
+    # Over time, only the outcome's rows know what is ordinary for the season.
+    moved = relation.outcome.reaches(floor) and not flags.timed
+    if not (moved or (flagged and abs(relation.outcome.z) > CONFIRMING_Z)):
         return False
     # A new mix of outcomes brings its inputs with it.
-    if flags.decayed and not flags.inputs_moved and abs(relation.signal.z) < PLAUSIBLE_Z:
+    if _fell_alone(flags) and (flags.timed or abs(relation.signal.z) < PLAUSIBLE_Z):
         return False
     misfit = abs(relation.signal_given_outcome.z)
     rivals = min(abs(relation.signal.z), abs(relation.level_given_inputs.z))
@@ -170,18 +172,26 @@ def _is_prior_shift(relation: Relation, flags: FlaggedChecks, changed: bool, flo
     return misfit < rivals or (changed and misfit < PLAUSIBLE_Z)
 
 
-def _decayed_for_given_inputs(fits: Fits, relation: Relation, moved: bool) -> bool:
+def _fell_alone(flags: FlaggedChecks) -> bool:
+    """Whether the score is as usual, and the inputs are too or moved less than the outcome."""
+    steady = not (flags.alerts("feature", "joint") if flags.of("outcome") else flags.inputs_moved)
+    return flags.fell("ALERT") and steady and not flags.of("score")
+
+
+def _fell_for_given_inputs(fits: Fits, relation: Relation) -> bool:
     """Whether performance fell for the same inputs. This sees a signal too weak for other tests."""
-    flags, main = fits.flags, fits.flags.main
-    if not (flags.decayed and main):
+    if not fits.flags.fell("ALERT") or _score_changed(fits):
         return False
-    if main.value is None or main.baseline is None or _score_changed(fits):
-        return False
-    worse = -1 if main.metric in HIGHER_IS_BETTER else 1
-    if not (moved or flags.of("score")):
+    if _fell_alone(fits.flags):
         return True
-    mostly = worse * relation.mix < max(worse * (main.value - main.baseline), 0) / 2
-    return mostly and (main.metric == "ic" or worse * relation.rest.z > CONFIRMING_Z)
+    if relation.split is None or _mix_explains(fits):
+        return False
+    return fits.flags.report.task == "ranking" or abs(relation.split.rest.z) > CONFIRMING_Z
+
+
+def _mix_explains(fits: Fits) -> bool:
+    split, worsening = fits.decomposition, fits.flags.worsening
+    return split is not None and worsening(split.mix) >= worsening(split.rest)
 
 
 def _score_changed(fits: Fits) -> bool:
@@ -211,7 +221,7 @@ def _by_score(found: Attribution, fits: Fits, moved: bool) -> bool:
     """A score that moved either follows the features, or has a cause outside the table."""
     move = fits.score_move
     if move and not _score_changed(fits):
-        if not any(row.metric in ("psi", "level") for row in fits.flags.of("score")):
+        if not any("psi" in row.metric or row.metric == "level" for row in fits.flags.of("score")):
             return moved
         if not moved:
             found.evidence.append("The features explain the score's move, though none stands out.")

@@ -3,14 +3,14 @@
 from msgspec import structs
 
 from driftgauge.core.report import Judgement
-from driftgauge.core.result import Cause, Decomposition, Diagnosis, Driver
+from driftgauge.core.result import Cause, Diagnosis, Driver
 from driftgauge.core.threads import one_thread
 from driftgauge.core.wording import number, percent, quoted
+from driftgauge.diagnose import responses
 from driftgauge.diagnose.causes import Attribution, from_fits, from_rows
 from driftgauge.diagnose.fits import Fits
-from driftgauge.diagnose.flags import FlaggedChecks
-from driftgauge.diagnose.pipeline import suspect_pipeline
-from driftgauge.diagnose.responses import RESPONSES, broken_feed, correct_the_prior, retrain
+from driftgauge.diagnose.flags import MOST_QUOTED, FlaggedChecks, cite
+from driftgauge.diagnose.pipeline import damaged_rows
 from driftgauge.profile.sides import Sides
 from driftgauge.table.layout import Layout
 
@@ -22,10 +22,44 @@ MOST_DRIVERS = 10
 def diagnose(report: Judgement, layout: Layout, sides: Sides | None) -> Diagnosis:
     """Name the cause. Without `sides` nothing is fitted, and only the report's rows speak."""
     if broken := [finding for finding in report.findings if finding.status == "BROKEN"]:
-        return broken_feed(broken)
+        return responses.broken_feed(broken)
     flags = FlaggedChecks(report)
-    if suspect := suspect_pipeline(flags):
-        return suspect
+    if not (damaged := damaged_rows(flags)):
+        return _doubt_the_reference(flags) or _change_in_the_world(flags, layout, sides)
+    check = responses.check_the_source(damaged)
+    evidence = tuple(dict.fromkeys([*map(cite, damaged[:MOST_QUOTED]), *flags.evidence()]))
+    suspects = {row.subject for row in damaged}
+    grave = any(row.subject in suspects for row in flags.alerts("feature", "score"))
+    if grave or not flags.fell("ALERT") or flags.of("score"):
+        return Diagnosis(cause="suspect_pipeline", evidence=evidence, response=check)
+    # Slight damage that leaves the score as usual does not explain a large fall.
+    other = _change_in_the_world(flags, layout, sides)
+    return structs.replace(
+        other,
+        also=(*other.also, "suspect_pipeline"),
+        evidence=tuple(dict.fromkeys([*other.evidence, *evidence])),
+        response=f"{other.response} {check}",
+    )
+
+
+def _doubt_the_reference(flags: FlaggedChecks) -> Diagnosis | None:
+    """The diagnosis of a model that may never have been as good as the reference says."""
+    alerts = flags.alerts("feature", "joint", "score", "outcome")
+    at_chance = any(r.metric == "decay_vs_reference" and r.status == "ALERT" for r in flags.doubted)
+    if at_chance and not flags.fell("ALERT"):
+        response = responses.AT_CHANCE
+    elif flags.doubted and not (alerts or flags.of("performance")):
+        fell = flags.launched and flags.doubted[0].role == "performance"
+        response = responses.BELOW_AT_LAUNCH if fell else responses.IN_SAMPLE
+    elif flags.fell_at_launch and not (flags.of("outcome") or flags.alerts("feature", "joint")):
+        response = responses.BELOW_AT_LAUNCH
+    else:
+        return None
+    return Diagnosis(cause="undetermined", evidence=tuple(flags.evidence()), response=response)
+
+
+def _change_in_the_world(flags: FlaggedChecks, layout: Layout, sides: Sides | None) -> Diagnosis:
+    report = flags.report
     fits = None if sides is None else Fits(flags, layout, sides)
     found = from_fits(fits) if fits else from_rows(flags, bool(layout.features))
     causes: list[Cause] = found.causes or ["none" if report.status == "OK" else "undetermined"]
@@ -40,7 +74,7 @@ def diagnose(report: Judgement, layout: Layout, sides: Sides | None) -> Diagnosi
         evidence.append(
             f"The rate of {quoted([name])} {verb} from {percent(before)} to {percent(now)}."
         )
-    decomposition = _decomposition(fits) if fits else None
+    decomposition = fits.decomposition if fits else None
     if decomposition and flags.of("performance"):
         evidence.append(
             f"Of the change of {number(decomposition.change)} in {decomposition.metric}, the new "
@@ -65,25 +99,20 @@ def _response(
     rates: tuple[str, float, float] | None,
 ) -> str:
     if cause == "concept_drift":
-        windows = flags.report.windows
-        onset = flags.onset("performance")
-        # The outcome may be back at its old level while the relation is not.
-        if onset is None and (onset := flags.onset("outcome")):
-            onset = structs.replace(onset, shape="step")
-        return retrain(onset, windows.get("performance", windows["current"]).start)
+        return responses.retrain(flags)
     if cause == "prior_shift" and rates and layout.model and layout.model.task == "binary":
-        return correct_the_prior(*rates[1:], estimated=found.mixture is not None)
+        return responses.correct_the_prior(*rates[1:], estimated=found.mixture is not None)
     if cause == "prior_shift" and flags.report.task in ("ranking", "regression"):
         return "Recalibrate the scores to the outcome's new level and spread."
-    if cause == "covariate_shift" and flags.timed and flags.report.status == "WATCH":
-        return f"Keep watching, since inputs do wander. If the move lasts, act. {RESPONSES[cause]}"
+    if cause == "covariate_shift":
+        return responses.reweight(flags.features, flags.timed and flags.report.status == "WATCH")
     if cause == "split_artefact":
-        return f"{RESPONSES[cause]} Start with {quoted(found.artefacts)}."
+        return f"{responses.RESPONSES[cause]} Start with {quoted(found.artefacts)}."
     if cause == "undetermined" and flags.quiet:
         return "Nothing that was judged has moved. Settle the points in the evidence."
     if cause == "undetermined" and found.next_step:
         return found.next_step
-    return RESPONSES[cause]
+    return responses.RESPONSES[cause]
 
 
 def _rates(found: Attribution, fits: Fits) -> tuple[str, float, float] | None:
@@ -91,7 +120,7 @@ def _rates(found: Attribution, fits: Fits) -> tuple[str, float, float] | None:
     outcome, model, sides = fits.layout.with_role("outcome"), fits.layout.model, fits.sides
     if outcome is None or outcome.numeric:
         return None
-    before = fits.class_rates(sides.baseline)
+    before = fits.class_rates(fits.baseline)
     if mixture := found.mixture:
         now = dict(zip(mixture.classes, mixture.now.tolist(), strict=True))
     else:
@@ -99,16 +128,6 @@ def _rates(found: Attribution, fits: Fits) -> tuple[str, float, float] | None:
     rise = {name: now.get(name, 0) - before.get(name, 0) for name in sorted({*before, *now})}
     name = (model and model.positive) or max(rise, key=rise.__getitem__)
     return name, before.get(name, 0), now.get(name, 0)
-
-
-def _decomposition(fits: Fits) -> Decomposition | None:
-    main = fits.flags.main
-    if main is None or main.value is None or main.baseline is None:
-        return None
-    if fits.settled or main.status not in ("OK", "WATCH", "ALERT") or not fits.relation:
-        return None
-    change, mix = main.value - main.baseline, fits.relation.mix
-    return Decomposition(main.metric, change, mix, change - mix)
 
 
 def _drivers(fits: Fits) -> tuple[Driver, ...]:

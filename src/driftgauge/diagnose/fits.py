@@ -7,7 +7,7 @@ import numpy as np
 
 from driftgauge.classifier.artefacts import find_artefacts, is_flag
 from driftgauge.classifier.folds import Folds, groups_of
-from driftgauge.core.result import Estimate
+from driftgauge.core.result import Decomposition, Estimate
 from driftgauge.diagnose.drivers import ScoreMove, explain_score
 from driftgauge.diagnose.estimates import estimate
 from driftgauge.diagnose.flags import FlaggedChecks
@@ -64,21 +64,49 @@ class Fits:
         return find_artefacts(sample, folds)
 
     @cached_property
+    def baseline(self) -> Block:
+        """What performance is held against. Launch is one season, so a sound reference wins."""
+        flags, reference = self.flags, self.sides.reference
+        doubtful = flags.report.in_sample or "decay_vs_reference" in flags.find(
+            "performance", "model"
+        )
+        whole = all(present(reference, c).sum() >= FEWEST_ROWS for c in self._outcome + self._score)
+        fixed = reference.options.policy == "fixed"
+        return reference if whole and not (doubtful or fixed) else self.sides.baseline
+
+    @cached_property
     def judged(self) -> Block | None:
         """The latest window with outcomes, if the baseline has them too."""
         # With no score there is no performance to judge, but the outcomes may still be there.
         block = self.sides.judged if self.layout.model else self.sides.current
-        if block is None or not self._outcome or block is self.sides.baseline:
+        if block is None or not self._outcome or block is self.baseline:
             return None
-        counts = (present(side, self._outcome[0]).sum() for side in (self.sides.baseline, block))
+        counts = (present(side, self._outcome[0]).sum() for side in (self.baseline, block))
         return block if min(counts) >= FEWEST_ROWS else None
 
     @cached_property
     def relation(self) -> Relation | None:
         if self.judged is None:
             return None
-        sample = self._with_features(self.judged, self._outcome + self._score)
+        sample = self._with_features(
+            self.judged, self._outcome + ([] if self._flattered else self._score)
+        )
         return relate(sample, self.layout, self._outcome[0].name) if sample else None
+
+    @cached_property
+    def decomposition(self) -> Decomposition | None:
+        """The main metric's change from what was expected, where the sides can split it."""
+        main = self.flags.main
+        if main is None or main.value is None or main.baseline is None or main.status == "UNKNOWN":
+            return None
+        if self.settled or not (self.relation and self.relation.split):
+            return None
+        split, change = self.relation.split, main.value - main.baseline
+        mix = split.mix
+        if main.expected is not None:
+            # What was expected holds an ordinary season's mix already.
+            change, mix = main.value - main.expected, split.before + mix - main.expected
+        return Decomposition(main.metric, change, mix, change - mix)
 
     @cached_property
     def mixture(self) -> Mixture | None:
@@ -88,7 +116,7 @@ class Fits:
 
     @cached_property
     def score_move(self) -> ScoreMove | None:
-        if not (self._score and self._features):
+        if not (self._score and self._features) or self._flattered:
             return None
         sample = self._with_features(self.sides.current, self._score)
         return explain_score(sample, self._score[0].name) if sample else None
@@ -100,7 +128,8 @@ class Fits:
             return ()
         rows = self.flags.find("performance", "model")
         exact = {name: row.baseline for name, row in rows.items() if row.baseline is not None}
-        exact["class_rate"] = self.class_rates(self.sides.baseline).get(model.positive or "", 0)
+        exact = exact if self.baseline is self.sides.baseline else {}
+        exact["class_rate"] = self.class_rates(self.baseline).get(model.positive or "", 0)
         sample = self._unlabelled
         if not self.flags.inputs_moved:
             sample = sample.select([model.score.name, model.outcome.name])
@@ -114,13 +143,18 @@ class Fits:
         return dict(zip(levels, (counts / max(counts.sum(), 1)).tolist(), strict=True))
 
     @property
+    def _flattered(self) -> bool:
+        """In-sample scores know their outcomes, so no live score would look like them."""
+        return bool(self.flags.report.in_sample) and self.baseline is self.sides.reference
+
+    @property
     def _awaits_outcomes(self) -> bool:
         return bool(self._outcome) and self.judged is not self.sides.current
 
     @cached_property
     def _unlabelled(self) -> Sample | None:
         labelled = self._outcome + self._score
-        blocks = self.sides.baseline, self.sides.current
+        blocks = self.baseline, self.sides.current
         return _draw(blocks, self._features + labelled, (labelled, self._score))
 
     @cached_property
@@ -137,7 +171,7 @@ class Fits:
         return [column for column in self.layout.columns if column.role == "score"]
 
     def _with_features(self, block: Block, required: list[Column]) -> Sample | None:
-        return _draw((self.sides.baseline, block), self._features + required, (required, required))
+        return _draw((self.baseline, block), self._features + required, (required, required))
 
 
 def _draw(

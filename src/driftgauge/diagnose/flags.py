@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from driftgauge.core.report import Judgement
-from driftgauge.core.result import Check, Onset, Role
+from driftgauge.core.result import DAMAGE, Check, Role, Status
 from driftgauge.core.wording import plural, quoted
-from driftgauge.metrics.registry import metrics_for
+from driftgauge.metrics.registry import HIGHER_IS_BETTER, metrics_for
 
 MOST_QUOTED = 2
 
@@ -18,8 +18,23 @@ class FlaggedChecks:
     report: Judgement
 
     def of(self, *roles: Role) -> list[Check]:
-        flagged = self.report.flagged
-        return [row for row in flagged if row.role in roles and row.status in ("WATCH", "ALERT")]
+        """The rows that show a change, which the `doubted` ones may not."""
+        return [row for row in self._flagged if row.role in roles and not self._is_doubted(row)]
+
+    def alerts(self, *roles: Role) -> list[Check]:
+        return [row for row in self.of(*roles) if row.status == "ALERT"]
+
+    @cached_property
+    def doubted(self) -> list[Check]:
+        """The rows that are held against a reference which may flatter the model."""
+        return list(filter(self._is_doubted, self._flagged))
+
+    @property
+    def launched(self) -> bool:
+        """Whether the launch window is the baseline."""
+        return (
+            "launch" in self.report.windows and self.report.options.get("baseline") != "reference"
+        )
 
     @cached_property
     def features(self) -> list[str]:
@@ -43,11 +58,22 @@ class FlaggedChecks:
         metric = self.report.task and metrics_for(self.report.task)[0].name
         return self.find("performance", "model").get(metric or "")
 
+    def worsening(self, change: float) -> float:
+        """A change in the main metric, as a positive number if it is for the worse."""
+        return -change if self.main and self.main.metric in HIGHER_IS_BETTER else change
+
+    def fell(self, *statuses: Status) -> bool:
+        """Whether the main metric has such a status, over the window or a part, or over several."""
+        metrics = ("level", "decay", self.main and self.main.metric)
+        return any(r.status in statuses and r.metric in metrics for r in self.of("performance"))
+
     @property
-    def decayed(self) -> bool:
-        """Whether the main metric is an ALERT, over the window or in a part of it."""
-        metrics = ("level", self.main and self.main.metric)
-        return any(r.status == "ALERT" and r.metric in metrics for r in self.of("performance"))
+    def fell_at_launch(self) -> bool:
+        """Whether a flagged main metric was past its bound at launch already."""
+        main = self.main
+        if not (self.launched and main and main.baseline is not None and main.watch is not None):
+            return False
+        return main in self.of("performance") and self.worsening(main.baseline - main.watch) > 0
 
     @property
     def performance_judged(self) -> bool:
@@ -62,10 +88,6 @@ class FlaggedChecks:
         row = self.find("feature", feature).get(metric)
         return (row and row.value) or 0.0
 
-    def onset(self, *roles: Role) -> Onset | None:
-        """The onset of the worst row that has one, trying each role in turn."""
-        return next((row.onset for role in roles for row in self.of(role) if row.onset), None)
-
     def evidence(self) -> list[str]:
         """The figures of the worst row of each role."""
         lines = []
@@ -74,10 +96,20 @@ class FlaggedChecks:
                 f"{plural(len(self.features), 'feature')} moved: {quoted(self.features, 5)}."
             )
         roles: tuple[Role, ...] = ("performance", "outcome", "score", "feature", "joint")
-        lines += [_cite(row) for role in roles for row in self.of(role)[:1]]
+        lines += [cite(row) for role in roles for row in self.of(role)[:1]]
         unknown = [row for row in self.report.flagged if row.status == "UNKNOWN"]
-        lines += map(_cite, unknown[:MOST_QUOTED])
+        lines += map(cite, self.doubted[:1] + unknown[:MOST_QUOTED])
         return lines + [finding.message for finding in self.report.findings[:MOST_QUOTED]]
+
+    @cached_property
+    def _flagged(self) -> list[Check]:
+        return [row for row in self.report.flagged if row.status in ("WATCH", "ALERT")]
+
+    def _is_doubted(self, row: Check) -> bool:
+        if self.report.in_sample and row.role in ("score", "performance"):
+            against_reference = not self.launched or row.metric.endswith("_vs_reference")
+            return against_reference and row.metric not in DAMAGE
+        return row.metric == "decay_vs_reference"
 
     @cached_property
     def _by_subject(self) -> dict[tuple[Role, str], dict[str, Check]]:
@@ -88,7 +120,7 @@ class FlaggedChecks:
         return subjects
 
 
-def _cite(row: Check) -> str:
+def cite(row: Check) -> str:
     named = row.role in ("feature", "score", "outcome")
     where = [quoted([row.subject])] if named else []
     if row.segment is not None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from driftgauge.core.arrays import Array
 from driftgauge.diagnose.basis import (
+    Basis,
     build_basis,
     cross_fit,
     residual,
@@ -15,7 +16,7 @@ from driftgauge.diagnose.basis import (
     with_splines,
 )
 from driftgauge.diagnose.contrast import Gap, contrast, larger
-from driftgauge.profile.ranks import auc_terms, midranks
+from driftgauge.profile.ranks import auc, auc_terms, midranks
 from driftgauge.profile.sample import Sample
 from driftgauge.profile.variables import Variable
 from driftgauge.table.layout import Layout, Model
@@ -25,6 +26,15 @@ LARGEST_ERROR = 1e50
 # A change is sized against the outcome's noise, or at least this share of its standard deviation.
 LEAST_NOISE = 0.2
 HALF_NORMAL_SD = 0.6
+POOR_OVERLAP = 0.25
+
+
+class Split(NamedTuple):
+    """The baseline's main metric, the change in it that the inputs explain, and the rest."""
+
+    before: float
+    mix: float
+    rest: Gap
 
 
 class Relation(NamedTuple):
@@ -44,9 +54,8 @@ class Relation(NamedTuple):
     level_given_inputs: Gap
     # The share of the sides' variance that the inputs leave: near 0, there is nothing to compare.
     overlap: float
-    # The main metric's change in its own units: what the inputs explain, and what they do not.
-    mix: float
-    rest: Gap
+    # None where there is no score, or the sides overlap too little.
+    split: Split | None
 
 
 def relate(sample: Sample, layout: Layout, outcome: str) -> Relation:
@@ -74,9 +83,8 @@ def relate(sample: Sample, layout: Layout, outcome: str) -> Relation:
     # Given X. The chance of a side, or of a class, is a curve in one sum of the inputs.
     propensity = side - residual(basis.columns, side)
     given = with_splines(basis.columns, propensity, *signal.T[:2])
-    losses = _metric_terms(sample, model) if model else np.zeros(len(later))
-    residuals = residual(given, np.column_stack([side, losses, targets]))
-    side_residual, loss_residual, errors = residuals[:, 0], residuals[:, 1:2], residuals[:, 2:]
+    residuals = residual(given, np.column_stack([side, targets]))
+    side_residual, errors = residuals[:, 0], residuals[:, 1:]
     errors = errors / np.maximum(errors.std(axis=0), LEAST_NOISE)
     directions = np.hstack([signal, basis.columns])
     means = contrast(errors, side_residual, clusters, directions)
@@ -84,7 +92,6 @@ def relate(sample: Sample, layout: Layout, outcome: str) -> Relation:
     if observed.levels is None and not ranking:
         sizes = residual(given, np.abs(errors)) / HALF_NORMAL_SD
         scatter = contrast(sizes, side_residual, clusters).largest()
-    rest = contrast(loss_residual, side_residual, clusters).largest()
 
     # Given y.
     within = standardise(residual(outcome_basis, directions))
@@ -104,8 +111,7 @@ def relate(sample: Sample, layout: Layout, outcome: str) -> Relation:
         signal_given_outcome=reverse.at(leading, constant).largest(),
         level_given_inputs=means.at(directions=constant).largest(),
         overlap=float(side_residual.var() / side.var()),
-        mix=float(losses[later].mean() - losses[~later].mean() - rest.size),
-        rest=rest,
+        split=_split(sample, model, basis) if model else None,
     )
 
 
@@ -117,11 +123,30 @@ def outcome_terms(outcome: Variable) -> Array:
     return np.asarray(outcome.values[:, None] == np.arange(classes), float)
 
 
+def _split(sample: Sample, model: Model, basis: Basis) -> Split | None:
+    """Compare the sides for given features. Given the score, a broken one would pass for a mix."""
+    if model.score.name not in sample.variables:
+        return None
+    unscored = [model.score.name not in sources for sources in basis.sources]
+    columns = basis.columns[:, unscored] if any(unscored) else basis.columns
+    later, losses = sample.later, _metric_terms(sample, model)
+    side = later - later.mean()
+    given = with_splines(columns, side - residual(columns, side))
+    residuals = residual(given, np.column_stack([side, losses]))
+    if residuals[:, 0].var() < POOR_OVERLAP * side.var():
+        return None
+    rest = contrast(residuals[:, 1:], residuals[:, 0], sample.clusters).largest()
+    before = float(losses[~later].mean())
+    return Split(before, float(losses[later].mean()) - before - rest.size, rest)
+
+
 def _metric_terms(sample: Sample, model: Model) -> Array:
     """A value per row, whose mean on a side follows that side's main metric."""
     score, outcome = sample.variables[model.score.name], sample.variables[model.outcome.name]
     if model.task == "binary":
-        return auc_terms(score.values, outcome.equals(model.positive))
+        positive, old = outcome.equals(model.positive), ~sample.later
+        terms = auc_terms(score.values, positive)
+        return terms - terms[old].mean() + auc(score.values[old], positive[old])
     if model.task == "multiclass":
         predicted, true = (np.array(one.levels)[one.values.astype(int)] for one in (score, outcome))
         return np.asarray(predicted == true, float)
