@@ -81,12 +81,44 @@ def test_concept_drift_needs_no_score_and_explains_an_ok_status(rng):
     assert "status is OK" in report.diagnosis.evidence[0]
 
 
-def test_a_changed_score_is_not_blamed_on_the_world(world, rng):
+@pytest.mark.parametrize(
+    ("policy", "named"), [("calibrated", "suspect_pipeline"), ("fixed", "undetermined")]
+)
+def test_a_changed_score_is_not_blamed_on_the_world(world, rng, policy, named):
     reference, current = pair(world, "none")
     current = current.with_columns(score=rng.permutation(current["score"]))
-    diagnosis = dg.compare(reference, current, **ROLES).diagnosis
-    assert diagnosis.cause == "undetermined"
-    assert "whether the model" in diagnosis.response
+    diagnosis = dg.compare(reference, current, **ROLES, policy=policy).diagnosis
+    assert (diagnosis.cause, diagnosis.also) == (named, ())
+    assert "model" in diagnosis.response
+
+
+@pytest.mark.parametrize("binary", [True, False])
+@pytest.mark.parametrize("invert", [True, False])
+def test_the_mix_explains_nothing_of_a_broken_score(rng, binary, invert):
+    reference, current = pair(World(rng, binary, linear=False), "none")
+    score = 1 - current["score"] if invert else rng.permutation(current["score"])
+    report = dg.compare(reference, current.with_columns(score=score), **ROLES, policy="fixed")
+    parts = report.diagnosis.decomposition
+    assert abs(parts.mix) < 0.1 * abs(parts.change)
+
+
+def test_sides_that_hardly_overlap_get_no_split_and_no_guess(rng):
+    sides = rng.normal(size=(2, 3000, 3))
+    sides[1] += 2.5
+    frames = (
+        table(x, x.sum(axis=1), x.sum(axis=1) + rng.normal(0, 1, 3000) + x[:, 0]) for x in sides
+    )
+    diagnosis = dg.compare(*frames, **ROLES).diagnosis
+    assert diagnosis.decomposition is None
+    assert (diagnosis.cause, diagnosis.also) == ("undetermined", ("covariate_shift",))
+
+
+def test_the_response_to_covariate_shift_starts_with_the_source(world):
+    x = world.inputs(2500)
+    x[:, 1] += 1
+    diagnosis = dg.compare(world.table(world.inputs(3000)), world.table(x), **ROLES).diagnosis
+    assert diagnosis.cause == "covariate_shift"
+    assert diagnosis.response.startswith("Confirm with the source of 'x1'")
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ X, LABEL = Column("x", "feature", "number"), Column("label", "feature", "text")
 
 
 def sampled(frame, size, required=()):
-    table = MemoryTable(frame, resolve("compare", {}))
+    table = MemoryTable(frame, resolve("compare", {}).options)
     rows, _ = sample_block(table.block(table.axis.whole), [X, LABEL], size, required)
     return frame[rows]
 

@@ -66,12 +66,12 @@ def from_rows(flags: FlaggedChecks, has_features: bool) -> Attribution:
         found.add(
             "split_artefact", f"The two sides share almost no values of {quoted(found.artefacts)}."
         )
+    elif has_features and _fell_alone(flags):
+        found.add("concept_drift", "Performance fell while the features and score were as usual.")
     elif flags.inputs_moved and not flags.of("outcome"):
         if flags.of("performance"):
             found.add("undetermined")
         found.add("covariate_shift")
-    elif has_features and _fell_alone(flags):
-        found.add("concept_drift", "Performance fell while the score was as usual.")
     if not flags.quiet:
         found.next_step = (
             "Run it with the reference's rows and without --no-explain, to tell the causes apart."
@@ -129,15 +129,16 @@ def _with_outcomes(found: Attribution, fits: Fits, relation: Relation, moved: bo
         )
         return moved and relation.inputs_given_outcome.reaches(FLOOR)
     # Over time a relation always wanders. The rows, which know how far, must bear it out.
-    harmless = flags.timed and flags.performance_judged
-    harmless &= not (flags.of("performance") or (flags.of("outcome") and not ranking))
+    harmless = flags.timed and (flags.performance_judged or flags.seasonal)
+    shown = flags.of("outcome") and not (ranking or (flags.seasonal and flags.performance_judged))
+    harmless &= not (flags.of("performance") or shown)
     if changed and not harmless:
         what = "scatter" if change is relation.scatter_given_inputs else "mean"
         found.add("concept_drift", f"For given inputs, the outcome's {what} moved by {change}.")
     elif _fell_for_given_inputs(fits, relation):
         found.add("concept_drift", "Performance fell, and the inputs do not explain the fall.")
     elif harmless:
-        found.evidence.append("Performance is within its ordinary variation.")
+        found.evidence.append("No row shows that the model is worse than is ordinary.")
     elif relation.overlap < POOR_OVERLAP:
         found.evidence.append("The sides overlap too little to rule out concept drift.")
     else:
@@ -173,20 +174,17 @@ def _is_prior_shift(relation: Relation, flags: FlaggedChecks, changed: bool, flo
 
 
 def _fell_alone(flags: FlaggedChecks) -> bool:
-    """Whether the score is as usual, and the inputs are too or moved less than the outcome."""
-    steady = not (flags.alerts("feature", "joint") if flags.of("outcome") else flags.inputs_moved)
-    return flags.fell("ALERT") and steady and not flags.of("score")
+    return flags.fell("ALERT") and not (flags.of("feature", "score") or flags.alerts("joint"))
 
 
 def _fell_for_given_inputs(fits: Fits, relation: Relation) -> bool:
     """Whether performance fell for the same inputs. This sees a signal too weak for other tests."""
     if not fits.flags.fell("ALERT") or _score_changed(fits):
         return False
-    if _fell_alone(fits.flags):
-        return True
-    if relation.split is None or _mix_explains(fits):
-        return False
-    return fits.flags.report.task == "ranking" or abs(relation.split.rest.z) > CONFIRMING_Z
+    # One window's IC is too noisy to confirm anything.
+    ranking, split = fits.flags.report.task == "ranking", relation.split
+    confirmed = split is not None and (ranking or abs(split.rest.z) > CONFIRMING_Z)
+    return _fell_alone(fits.flags) or (confirmed and not _mix_explains(fits))
 
 
 def _mix_explains(fits: Fits) -> bool:

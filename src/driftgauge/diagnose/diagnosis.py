@@ -118,7 +118,7 @@ def _response(
 def _rates(found: Attribution, fits: Fits) -> tuple[str, float, float] | None:
     """The positive class, or else the one that moved most, with its old and its new rate."""
     outcome, model, sides = fits.layout.with_role("outcome"), fits.layout.model, fits.sides
-    if outcome is None or outcome.numeric:
+    if outcome is None or outcome.numeric or fits.flags.seasonal:
         return None
     before = fits.class_rates(fits.baseline)
     if mixture := found.mixture:

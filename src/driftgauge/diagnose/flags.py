@@ -38,7 +38,9 @@ class FlaggedChecks:
 
     @cached_property
     def features(self) -> list[str]:
-        return list(dict.fromkeys(row.subject for row in self.of("feature")))
+        """The flagged features, first any that look damaged."""
+        rows = sorted(self.of("feature"), key=lambda row: row.metric not in DAMAGE)
+        return list(dict.fromkeys(row.subject for row in rows))
 
     @property
     def inputs_moved(self) -> bool:
@@ -47,6 +49,11 @@ class FlaggedChecks:
     @property
     def timed(self) -> bool:
         return self.report.windows["current"].periods is not None
+
+    @property
+    def seasonal(self) -> bool:
+        """Whether the outcome follows a cycle, which the fits know nothing of."""
+        return any(r.role == "outcome" and "seasonal" in r.metric for r in self.report.rows)
 
     @property
     def quiet(self) -> bool:
@@ -69,11 +76,14 @@ class FlaggedChecks:
 
     @property
     def fell_at_launch(self) -> bool:
-        """Whether a flagged main metric was past its bound at launch already."""
+        """Whether the main metric was past its bound at launch, by most of today's shortfall."""
         main = self.main
-        if not (self.launched and main and main.baseline is not None and main.watch is not None):
+        if not (self.launched and main and main in self.of("performance")):
             return False
-        return main in self.of("performance") and self.worsening(main.baseline - main.watch) > 0
+        launch, now, watch, expected = main.baseline, main.value, main.watch, main.expected
+        if launch is None or now is None or watch is None or expected is None:
+            return False
+        return min(self.worsening(launch - bound) for bound in (watch, (expected + now) / 2)) > 0
 
     @property
     def performance_judged(self) -> bool:
