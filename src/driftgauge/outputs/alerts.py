@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from driftgauge.core.report import RunResult
 from driftgauge.core.result import SEVERITY, Check, Finding
+from driftgauge.outputs.features import PSI, by_subject, plain_psi
 
 
 class Alerts(NamedTuple):
@@ -38,7 +39,11 @@ def select(report: RunResult, most_flagged: int, most_quiet: int) -> Alerts:
         for place, row in enumerate(news)
         if place < most_flagged or (row.role != "feature" and row.segment is None)
     ]
-    return Alerts([*flagged, *asked], len(report.flagged) - len(flagged), len(quiet) - len(asked))
+    rows, own = [], by_subject(report.rows)
+    for row in (*flagged, *asked):
+        plain = plain_psi(row, own[row.role, row.subject]) if row.segment is None else None
+        rows += [row, plain] if plain else [row]
+    return Alerts(rows, len(report.flagged) - len(flagged), len(quiet) - len(asked))
 
 
 def faults(report: RunResult) -> list[Finding]:
@@ -46,7 +51,7 @@ def faults(report: RunResult) -> list[Finding]:
 
 
 def _is_of_interest(row: Check) -> bool:
-    headline = row.metric == "psi" or (row.role == "performance" and row.metric != "level")
+    headline = row.metric in PSI[:2] or (row.role == "performance" and row.metric != "level")
     return row.segment is None and (headline or bool(SEVERITY[row.fixed_status]))
 
 
