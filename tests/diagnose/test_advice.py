@@ -132,3 +132,10 @@ def test_a_market_crash_is_no_bug(shared_data):
     report = dg.compare(calm, crash, time="timestamp", entity="symbol")
     assert (report.status, report.diagnosis.cause) == ("ALERT", "covariate_shift")
     assert report.diagnosis.also == ()
+
+
+def test_new_damage_does_not_hide_an_older_fall(log):
+    fallen = change(log, pl.col("t") >= 134, y=pl.col("y").shuffle(0))
+    found = diagnosis(change(fallen, pl.col("t") >= 152, b=-pl.col("b")), "monitor")
+    assert (found.cause, found.also[-1]) == ("concept_drift", "suspect_pipeline")
+    assert "Check the source of" in found.response

@@ -10,7 +10,7 @@ from driftgauge.diagnose import responses
 from driftgauge.diagnose.causes import Attribution, from_fits, from_rows
 from driftgauge.diagnose.fits import Fits
 from driftgauge.diagnose.flags import MOST_QUOTED, FlaggedChecks, cite
-from driftgauge.diagnose.pipeline import damaged_rows
+from driftgauge.diagnose.pipeline import damaged_rows, explains_the_fall
 from driftgauge.profile.sides import Sides
 from driftgauge.table.layout import Layout
 
@@ -28,12 +28,11 @@ def diagnose(report: Judgement, layout: Layout, sides: Sides | None) -> Diagnosi
         return _doubt_the_reference(flags) or _change_in_the_world(flags, layout, sides)
     check = responses.check_the_source(damaged)
     evidence = tuple(dict.fromkeys([*map(cite, damaged[:MOST_QUOTED]), *flags.evidence()]))
-    suspects = {row.subject for row in damaged}
-    grave = any(row.subject in suspects for row in flags.alerts("feature", "score"))
-    if grave or not flags.fell("ALERT") or flags.of("score"):
+    other = (
+        None if explains_the_fall(damaged, flags) else _change_in_the_world(flags, layout, sides)
+    )
+    if other is None or other.cause != "concept_drift":
         return Diagnosis(cause="suspect_pipeline", evidence=evidence, response=check)
-    # Slight damage that leaves the score as usual does not explain a large fall.
-    other = _change_in_the_world(flags, layout, sides)
     return structs.replace(
         other,
         also=(*other.also, "suspect_pipeline"),

@@ -23,3 +23,14 @@ def damaged_rows(flags: FlaggedChecks) -> list[Check]:
     # Of two columns that disagree, the one that moved by itself too comes first.
     alone = {row.subject for row in own}
     return sorted(damaged, key=lambda row: (row.status != "ALERT", row.subject not in alone))
+
+
+def explains_the_fall(damaged: list[Check], flags: FlaggedChecks) -> bool:
+    """Damage does, unless it came later, or is slight and leaves the score as usual."""
+    if not flags.fell("ALERT") or flags.of("score"):
+        return True
+    fall, damage = flags.of("performance")[0].onset, damaged[0].onset
+    if fall and damage and fall.latest < damage.earliest:  # type: ignore[operator]
+        return False
+    suspects = {row.subject for row in damaged}
+    return any(row.subject in suspects for row in flags.alerts("feature"))
