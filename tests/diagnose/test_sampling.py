@@ -1,9 +1,9 @@
 import numpy as np
 import polars as pl
 import pytest
-from driftgauge.pipeline.settings import resolve
 
 from driftgauge.io.cells import Column
+from driftgauge.pipeline.settings import resolve
 from driftgauge.profile.ranks import auc, auc_terms
 from driftgauge.table.memory import MemoryTable
 from driftgauge.table.sampling import fingerprint, sample_block, sample_rows
@@ -12,7 +12,7 @@ X, LABEL = Column("x", "feature", "number"), Column("label", "feature", "text")
 
 
 def sampled(frame, size, required=()):
-    table = MemoryTable(frame, resolve("compare", {}))
+    table = MemoryTable(frame, resolve("compare", {}).options)
     rows, _ = sample_block(table.block(table.axis.whole), [X, LABEL], size, required)
     return frame[rows]
 
