@@ -1,4 +1,4 @@
-"""The calibrated policy: a seeded subset of the benchmark, its three rules, and onsets."""
+"""The calibrated policy: a seeded subset of the benchmark, its rules, and onsets."""
 
 import numpy as np
 import polars as pl
@@ -7,7 +7,7 @@ from tables import PANEL, compare, day, monitor, panel, plain, row, since
 
 from benchmarks import alerts, simulate
 from benchmarks.scenarios import GROUPS
-from driftgauge.checks.onset import find_onset
+from driftgauge.checks.onset import subject_onset
 from driftgauge.profile.noise import Noise
 
 CELLS = {cell.name: cell for group in GROUPS.values() for cell in group}
@@ -61,11 +61,10 @@ def slow(seed=3):
     return panel(seed, 400, phi=0.98, features=2, twist="market-wide columns")
 
 
-def test_a_large_move_is_never_ok_however_much_the_column_wanders():
+def test_a_large_move_with_precedent_is_ok():
     found = row(monitor(slow(), reference=(day(0), day(299)), **PANEL), "x1")
-    assert 0.3 < found.value < found.alert
-    assert (found.status, found.fixed_status) == ("WATCH", "ALERT")
-    assert "too large a move to ignore" in found.reason
+    assert 0.3 < found.value < found.watch
+    assert (found.status, found.fixed_status) == ("OK", "ALERT")
 
 
 def test_the_unprecedented_is_an_alert():
@@ -140,7 +139,7 @@ def test_results_are_deterministic():
 def test_onsets_and_their_shapes(shape, course, tolerance):
     rng, periods = np.random.default_rng(0), np.arange(200)
     series = [3 * course(periods) + simulate.persistent(rng, 200, 0.5) for _ in range(40)]
-    onsets = [find_onset(each, np.ones(200), 100, int) for each in series]
+    onsets = [subject_onset([(each, np.ones(200))], 100, int) for each in series]
     assert np.mean([onset.shape == shape for onset in onsets]) >= 0.85
     assert np.median([abs(onset.at - 120) for onset in onsets]) <= tolerance
     assert np.mean([onset.earliest <= 120 <= onset.latest for onset in onsets]) >= 0.8
@@ -157,4 +156,4 @@ def test_a_recent_step_outranks_an_old_season():
     periods = np.arange(300)
     series = 4 * np.sin(periods / 110) + 6 * (periods >= 280)
     series += simulate.persistent(np.random.default_rng(0), 300, 0.5) / 2
-    assert find_onset(series, np.ones(300), 40, int).at == 280
+    assert subject_onset([(series, np.ones(300))], 40, int).at == 280

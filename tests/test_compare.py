@@ -115,7 +115,7 @@ def test_ids_dates_and_calendar_parts_are_noted_and_not_judged():
     frame = frame.with_columns(ref=pl.format("r{}", "n"), month=pl.col("day").dt.month())
     before, now = frame.filter(pl.col("day") < day(100)), frame.filter(pl.col("day") >= day(100))
     report = compare(before, now)
-    assert set(report.checks["subject"]) == {"x0", "x1", "x2"}
+    assert set(report.checks["subject"]) == {"x0", "x1", "x2", "features"}
     assert "Not judged (id-like): n, ref." in report.notes
     assert row(compare(before, now, features=["n"]), "n").status == "ALERT"
 

@@ -115,7 +115,7 @@ def test_each_window_of_the_timeline_is_a_comparison():
     timeline = monitor(frame, **PANEL).timeline.filter(start=day(174)).drop("start", "end", "rows")
     window = frame.filter(pl.col("day").is_between(day(174), day(236)))
     checks = compare(frame.filter(pl.col("day") < day(100)), window, **PANEL).checks
-    assert timeline.equals(checks.select(timeline.columns))
+    assert timeline.equals(checks.filter(pl.col("role") != "joint").select(timeline.columns))
 
 
 def test_the_score_is_held_against_launch_and_the_reference_is_watch_at_most():
@@ -129,7 +129,8 @@ def test_the_score_is_held_against_launch_and_the_reference_is_watch_at_most():
 
 
 def test_overlapping_windows_are_unknown():
-    report = monitor(panel(), score="x1", outcome="x2", window=150, **PANEL)
+    unscored = panel().with_columns(pl.when(pl.col("day") >= day(100)).then("x1"))
+    report = monitor(unscored, score="x1", outcome="x2", window=150, **PANEL)
     for found in (row(report, "x1"), row(report, "model", "ic")):
         assert found.status == "UNKNOWN"
         assert "overlap" in found.reason

@@ -16,7 +16,7 @@ from tables import PANEL, day, panel, since
 import driftgauge as dg
 
 PAGE = Path(__file__).parents[1] / "docs" / "architecture.md"
-ROLES = PANEL | {"score": "p", "outcome": "y"}
+ROLES = PANEL | {"key": "x0", "score": "p", "outcome": "y"}
 NEW = {("x0", "negative_share"), ("model", "within_one")}
 
 RUNS = """
@@ -94,7 +94,7 @@ def test_they_are_judged_and_dated_on_every_back_end(runs, route, require):
     assert (within["baseline"], within["value"]) == pytest.approx((0.954, 0.58), abs=0.02)
     for row in share, within:
         assert (row["status"], row["onset"]["at"]) == ("ALERT", str(day(260)))
-        assert "quiet windows" in row["reason"]
+        assert "ordinary variation" in row["reason"]
 
 
 def test_they_have_options(folder, runs):

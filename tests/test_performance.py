@@ -103,7 +103,7 @@ def test_a_constant_score_has_no_ic_and_alerts():
 
 
 def test_performance_is_judged_on_the_latest_window_with_outcomes():
-    report = monitor(since(ranked(), 280, "outcome", None), window=20, **PANEL, **ROLES)
+    report = monitor(since(ranked(0.3), 280, "outcome", None), window=20, **PANEL, **ROLES)
     assert report.windows["performance"].end == str(day(279))
     assert row(report, "model", "ic").status == "OK"
     assert report.timeline.filter(metric="ic")["status"][-1] == "PENDING"
@@ -123,8 +123,10 @@ def test_a_collapse_in_the_last_periods_alerts_with_its_onset():
 
 def test_a_noisy_row_says_what_it_could_see():
     found = row(monitor(ranked(daily_sd=0.3, horizon=5), **PANEL, **ROLES), "model", "ic")
-    assert found.detectable == pytest.approx(found.baseline - found.alert)
+    assert found.status == "PENDING"
+    assert found.detectable == pytest.approx((found.expected or found.baseline) - found.alert)
     assert "too noisy" in found.reason
+    assert "that takes" in found.reason
 
 
 def test_the_positive_class_is_asked_for_when_it_is_not_plain():

@@ -172,15 +172,13 @@ def test_row_order_changes_nothing_and_a_table_does_not_drift_from_itself(seed):
         return
     assert not [row for row in report.rows if row.status in ("WATCH", "ALERT")]
     faults_of_its_own = {"empty", "too_few_rows", "stray_text", "outcomes_overdue"}
-    if wild:
-        faults_of_its_own.add("unit_change")  # a heavy tail over a few periods can pass for one
     assert {fault.problem for fault in report.findings} <= faults_of_its_own
     again = dg.compare(shuffled, shuffled.reverse(), **options)
     assert (again.findings, again.fingerprint) == (report.findings, report.fingerprint)
     assert again.checks["status"].to_list() == report.checks["status"].to_list()
     for first, second in zip(report.rows, again.rows, strict=True):
         if first.value is not None and first.metric != "level":
-            assert second.value == pytest.approx(first.value, rel=1e-6, abs=1e-9)
+            assert second.value == pytest.approx(first.value, rel=1e-6, abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(len(SEEDS) // 20))

@@ -133,6 +133,6 @@ def test_july_is_not_winter(read, roles):
 
 def test_bike_demand_grew_and_the_weather_repeated(read):
     report = compare(*read("bike_hour").partition_by("yr"), time="dteday")
-    assert row(report, "registered").status in ("WATCH", "ALERT")
+    assert "registered" in {found.subject for found in report.flagged}
     weather = ["weathersit", "temp", "atemp", "hum", "windspeed"]
     assert "ALERT" not in report.checks.filter(pl.col("subject").is_in(weather))["status"]

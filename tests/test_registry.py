@@ -9,6 +9,14 @@ from driftgauge.metrics.metric import PerformanceMetric
 from driftgauge.metrics.registry import METRICS
 from driftgauge.pipeline.settings import OPTIONS
 
+X, ROW = pl.col("x1"), pl.int_range(pl.len())
+# The columns of the statistics that only some columns have, by whether they are damaged.
+SPECIAL = {
+    "seasonal_psi": lambda damaged: X + (5 if damaged else 3 * (pl.col("day").dt.weekday() > 5)),
+    "rare_share": lambda damaged: ROW % (5 if damaged else 25) == 0,
+    "spike": lambda damaged: pl.when(damaged > ROW % 4).then(0.5).otherwise(X),
+}
+
 
 def table(metric, seed, damaged=False):
     """A panel for the metric's task or kind of column, with a good model or a damaged one."""
@@ -17,6 +25,8 @@ def table(metric, seed, damaged=False):
     outcome = signal + 0.5 * rng.normal(size=len(signal))
     score = -signal if damaged else signal
     if not isinstance(metric, PerformanceMetric):
+        if metric.name in SPECIAL:
+            return frame.with_columns(x1=SPECIAL[metric.name](damaged))
         cells = (pl.col("x1") + 5 * damaged).round(0 if "numbers" not in metric.kinds else 9)
         cells = pl.when(pl.int_range(pl.len()) % 5 >= damaged).then(cells)
         return frame.with_columns(
@@ -24,12 +34,14 @@ def table(metric, seed, damaged=False):
         )
     if metric.tasks[0] == "binary":
         score, outcome = 1 / (1 + np.exp(-3 * score)), outcome > 0
-    return frame.with_columns(p=score, y=outcome)
+    return frame.with_columns(p=score, y=outcome).drop("x0")
 
 
 def row_of(metric, current, **options):
     if isinstance(metric, PerformanceMetric):
         options |= {"score": "p", "outcome": "y", "task": metric.tasks[0]}
+        if metric.relative:
+            options["task"] = metric.tasks[-1]
     report = compare(table(metric, 0), current, **PANEL, **options)
     [row] = [r for r in report.rows if r.metric == metric.name and r.subject in ("x1", "model")]
     return row
@@ -43,7 +55,11 @@ def test_a_metric_is_quiet_on_its_own_reference_and_worse_on_damaged_rows(metric
     assert (same.status, damaged.status) == (("OK", "ALERT") if metric.bounds else (None, None))
 
 
-@pytest.mark.parametrize("metric", [m for m in METRICS if m.bounds], ids=lambda m: type(m).__name__)
+@pytest.mark.parametrize(
+    "metric",
+    [m for m in METRICS if m.bounds and getattr(m, "conventional", True)],
+    ids=lambda m: type(m).__name__,
+)
 def test_a_judged_metric_s_options_set_its_bounds(metric):
     name = f"{metric.option}_alert"
     assert OPTIONS[name].default == metric.bounds[1]

@@ -1,6 +1,7 @@
 """Snapshots: as good as the table, small, private, and safe to open."""
 
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -96,10 +97,9 @@ def test_no_entity_or_id_is_kept(saved, sample):
 
 def test_checks_that_need_rows_are_skipped_unless_a_sample_was_kept(saved):
     without = dg.compare(saved(plain(0), by="colour"), plain(1))
-    assert "joint" not in without.checks["role"]
+    assert without.checks["segment"].is_null().all()
     assert any(note.startswith("Skipped") for note in without.notes)
     sampled = dg.compare(saved(plain(0), by="colour", sample=600), plain(1))
-    assert "joint" in sampled.checks["role"]
     assert row(sampled, "x", segment="red").status == "OK"
 
 
@@ -118,7 +118,7 @@ def test_monitor_gives_the_same_check_for_every_week(saved):
     timeline = monitor(live, snapshot=path, window="1w").timeline
     assert timeline["start"].unique().sort().to_list() == [day(200 + 7 * week) for week in range(4)]
     second = compare(path, live.filter(pl.col("day").is_between(day(207), day(213)))).checks
-    shared = timeline.columns[3:]
+    shared, second = timeline.columns[3:], second.filter(pl.col("role") != "joint")
     assert timeline.filter(start=day(207)).select(shared).equals(second.select(shared))
 
 
@@ -163,7 +163,14 @@ def test_format_1_still_opens_whole():
     # The fixture is a snapshot of this table, with these roles and `sample=200`.
     frame = pl.read_parquet(FORMAT_1.with_suffix(".parquet"))
     before, now = halves(frame, 100)
-    assert_alike(compare(before, now, **ROLES), compare(FORMAT_1, now), before)
+    old, new = compare(FORMAT_1, now), compare(before, now, **ROLES)
+    assert [(r.subject, r.metric) for r in old.flagged] == [
+        (r.subject, r.metric) for r in new.flagged
+    ]
+    assert any("predates them: agreement" in note for note in old.notes)
+    old, new = compare(FORMAT_1, now, policy="fixed"), compare(before, now, **ROLES, policy="fixed")
+    assert_alike(*(replace(each, rows=each.rows[:-1]) for each in (new, old)), before)
+    assert old.rows[-1].role == "joint"
     assert dg.load_snapshot(FORMAT_1).rows()[0].axis.rows.sum() == 200
 
 

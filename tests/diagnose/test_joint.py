@@ -20,14 +20,15 @@ def joint(report):
     return next((row for row in report.rows if row.role == "joint"), None)
 
 
-def test_a_flipped_correlation_is_an_alert_and_a_covariate_shift(rng):
-    report = dg.compare(correlated(rng, 2000, 0.7), correlated(rng, 2000, -0.7))
+@pytest.mark.parametrize("explain", [True, False])
+def test_a_flipped_correlation_is_an_alert_that_points_to_a_sign(rng, explain):
+    report = dg.compare(correlated(rng, 2000, 0.7), correlated(rng, 2000, -0.7), explain=explain)
     row = joint(report)
-    assert report.flagged == [row]
+    assert {each.subject for each in report.flagged} == {"features", "a", "b"}
     assert (row.status, row.fixed_status) == ("ALERT", "ALERT")
     assert row.value == pytest.approx(1.37, abs=0.06)
     assert "'a' and 'b'" in row.reason
-    assert report.diagnosis.cause == "covariate_shift"
+    assert report.diagnosis.cause == "suspect_pipeline"
 
 
 def test_shifts_of_single_features_are_not_joint(rng):

@@ -58,8 +58,10 @@ def grade(
         allowance = f", which allows for {null.allows_for}" if bounds[:2] != plain[:2] else ""
     fixed = status_of(check, _ordered(convention, metric), metric.worse)
     check = structs.replace(check, fixed_status=fixed)
-    limit = 1.0 if metric.is_share else null.limit if null else None
-    check = judged(check, bounds, metric.worse, limit, cap)
+    check = judged(check, bounds, metric.worse, null.limit if null else None, cap)
+    if metric.is_share:
+        watch, alert = (bound and min(bound, 1.0) for bound in (check.watch, check.alert))
+        check = structs.replace(check, watch=watch, alert=alert)
     stated = verdict(check, share if metric.is_share else None, metric.higher_is_better)
     reason = f"{phrase} {stated}"
     if check.status is not None:

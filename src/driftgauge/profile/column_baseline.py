@@ -13,7 +13,7 @@ from driftgauge.profile.bins import KEPT_LEVELS, LevelBins, NumberBins
 from driftgauge.profile.expectation import Expectation, Stretch, without_season
 from driftgauge.profile.kinds import Bins, Distribution
 from driftgauge.profile.levels import Levels
-from driftgauge.profile.noise import STRETCHES, Noise
+from driftgauge.profile.noise import Noise, stretches_within
 from driftgauge.profile.numbers import Numbers
 from driftgauge.profile.runs import longest_run, rolling_mean
 from driftgauge.profile.season import Season
@@ -194,15 +194,18 @@ def _temporal_profile(
         longest_stale=max(len(longest_run(stale_periods(each))) for each in tallies),
         ever_uniform=any(bool((each.low == each.high).any()) for each in tallies),
         longest_absent=max(len(longest_run(each.present == 0)) for each in tallies),
-        largest_psis=[_largest_psi(moves, length) for length in STRETCHES],
+        largest_psis=_largest_psis(moves),
         size_range=_size_range(own),
         share_season=season and structs.replace(season, by_date=season.by_date[:, :0]),
     )
 
 
-def _largest_psi(moves: Sequence[Array], length: int) -> float:
-    means = (rolling_mean(move, min(length, move.shape[1])) for move in moves)
-    return round(max(float((each**2).sum(axis=0).max()) for each in means), 4)
+def _largest_psis(moves: Sequence[Array]) -> list[float]:
+    def largest(move: Array, length: int) -> float:
+        return float((rolling_mean(move, min(length, move.shape[1])) ** 2).sum(axis=0).max())
+
+    lengths = stretches_within(max(move.shape[1] for move in moves))
+    return [round(max(largest(move, length) for move in moves), 4) for length in lengths]
 
 
 def _size_range(tally: Tally) -> list[float]:

@@ -24,7 +24,9 @@ FEWEST_PERIODS = 20
 BAND_GROWTH = 1.35
 BAND_WEIGHT = 32
 # The stretch lengths at which the history's own extremes are kept.
+# The long ones serve only windows of many short periods.
 STRETCHES = np.array([1, 3, 5, 10, 21, 42])
+ALL_STRETCHES = np.append(STRETCHES, [100, 250, 600])
 
 # However sure the model, WATCH and ALERT begin no sooner than at these multiples of those extremes.
 PRECEDENTED = np.array([1.0, 1.5])
@@ -32,7 +34,8 @@ PRECEDENTED = np.array([1.0, 1.5])
 UNPRECEDENTED = np.array([1.25, 2.3])
 # A short history has seen less of its range: the multiples double at this many periods.
 SHORT_HISTORY = 30
-# A window is held against stretches a third as long, since few as long as itself have been seen.
+# Few stretches as long as a window have been seen. So it is held against a third of its length,
+# or past this many periods against a sixth.
 CEILING_STRETCH = 10
 
 # A band with this many times the power of the slower ones before it holds a cycle.
@@ -63,8 +66,9 @@ class Noise(Struct, frozen=True, dict=True):
         """Learn from unbroken pieces of history (series x periods), each about its own mean."""
         centred = [piece - piece.mean(axis=1, keepdims=True) for piece in pieces]
         bands, power = zip(*map(_spectrum, centred), strict=True)
-        variances, extremes = zip(*map(_rolling, centred), strict=True)
         lengths = [piece.shape[1] for piece in pieces]
+        stretches = stretches_within(max(lengths))
+        variances, extremes = zip(*(_rolling(each, stretches) for each in centred), strict=True)
         parts = (
             np.hstack(power),
             np.average(variances, axis=0, weights=lengths),
@@ -91,9 +95,9 @@ class Noise(Struct, frozen=True, dict=True):
         return np.sqrt(variance + extra)[:, None] * multiple
 
     def stretch(self, length: float) -> int:
-        """The place of the longest of `STRETCHES` that fits this length and half the history."""
+        """The place of the longest stretch that fits this length and half the history."""
         longest = max(min(length, self.history / 2), 1)
-        return int(np.searchsorted(STRETCHES, longest, "right")) - 1
+        return int(np.searchsorted(ALL_STRETCHES[: self.precedent.shape[1]], longest, "right")) - 1
 
     def extreme(self, length: float) -> Array:
         """The furthest that each series went in a stretch of about this length."""
@@ -101,7 +105,8 @@ class Noise(Struct, frozen=True, dict=True):
 
     def ceiling(self, length: int) -> Array:
         """The gaps that are WATCH and ALERT for lack of precedent: series x 2."""
-        stretch = np.clip(min(length / 3, self.history / 8), min(length, 3), CEILING_STRETCH)
+        part = max(min(length / 3, CEILING_STRETCH), length / 6)
+        stretch = max(min(part, self.history / 8), min(length, 3))
         return np.outer(self.extreme(stretch), UNPRECEDENTED) * (1 + SHORT_HISTORY / self.history)
 
     def spread(self, length: int, risk: Array | float) -> tuple[Array, Array]:
@@ -144,10 +149,14 @@ class Noise(Struct, frozen=True, dict=True):
         return squared_scale, degrees
 
 
-def _rolling(piece: Array) -> tuple[Array, Array]:
-    variance, extreme = np.zeros((2, len(piece), len(STRETCHES)))
+def stretches_within(history: int) -> Array:
+    return ALL_STRETCHES[np.maximum(history / 2, STRETCHES[-1]) >= ALL_STRETCHES]
+
+
+def _rolling(piece: Array, stretches: Array) -> tuple[Array, Array]:
+    variance, extreme = np.zeros((2, len(piece), len(stretches)))
     smooth = despike(piece)
-    for place, length in enumerate(STRETCHES[piece.shape[1] >= STRETCHES]):
+    for place, length in enumerate(stretches[piece.shape[1] >= stretches]):
         variance[:, place] = (rolling_mean(piece, length) ** 2).mean(axis=1)
         extreme[:, place] = np.abs(rolling_mean(smooth if place else piece, length)).max(axis=1)
     return variance, extreme

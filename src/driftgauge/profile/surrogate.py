@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from driftgauge.core.arrays import Array, coarse
 from driftgauge.io.cells import LARGEST, NumberCells
-from driftgauge.profile.correlations import Correlations
+from driftgauge.profile.correlations import BLOCKS, Correlations
 from driftgauge.profile.encoding import SampledRows, Term, encode, learn_terms
 from driftgauge.profile.least_squares import LeastSquares
 from driftgauge.table.layout import Layout, Model
@@ -17,9 +17,9 @@ BENDING, KNOTS = 30, np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 ROWS_PER_TERM = 5
 # Under this share of the score's variance, the features say too little to be weighed.
 EXPLAINED = 0.5
-# Scores are in-sample if what the features leave of them predicts the outcome this many times
-# as steeply as the rest does, and by so many standard errors.
-IN_SAMPLE_SLOPE, IN_SAMPLE_ERRORS = 1.5, 4.0
+# Scores are in-sample if what the features leave of them is this correlated with their errors,
+# and by so many standard errors.
+IN_SAMPLE_CORRELATION, IN_SAMPLE_ERRORS = 0.08, 3.0
 
 
 class Surrogate(Struct, frozen=True):
@@ -121,7 +121,7 @@ def learn_surrogate(terms: list[Term], rows: Scored, block: Array, size: float) 
     predicted = effects.sum(axis=1)
     left = rows.score - predicted
     explained = 1 - left.var() / rows.score.var() * count / (count - width)
-    in_sample = None if rows.outcome is None else _in_sample(predicted, left, rows.outcome)
+    in_sample = None if rows.outcome is None else _in_sample(rows.score, left, rows.outcome)
     return Surrogate(
         *(rows.term, low, high, bent, knots, coefficients, parts, features),
         effect_mean=effects.mean(axis=0),
@@ -150,18 +150,21 @@ def _effects(design: Array, coefficients: Array, parts: Array, features: int) ->
     return design @ spread
 
 
-def _in_sample(predicted: Array, left: Array, outcome: Array) -> bool | None:
+def _in_sample(score: Array, left: Array, outcome: Array) -> bool | None:
     """Whether the scores seem to have learnt their own rows' outcomes.
 
-    A model that has memorised rows leans towards their noise, which no smooth function of the
-    features holds. So the outcome rises more steeply with that part than with the rest.
+    A model that has memorised rows leans part of the way towards their noise, which no smooth
+    function of the features holds. So the outcome lies further on in the direction of what is
+    `left`. For held-out scores it lies back, since some of what is left is overfitting.
     """
     known = ~np.isnan(outcome)
     if known.sum() < 10 * ROWS_PER_TERM:
         return None
-    design = np.column_stack([predicted, left, np.ones(len(left))])[known]
-    inverse = np.linalg.pinv(design.T @ design)
-    smooth, rough, _ = slopes = inverse @ design.T @ outcome[known]
-    error = np.sqrt((outcome[known] - design @ slopes).var() * inverse[1, 1])
-    excess = np.sign(smooth) * (rough - smooth)
-    return bool(excess > max((IN_SAMPLE_SLOPE - 1) * abs(smooth), IN_SAMPLE_ERRORS * error))
+    score, left, outcome = (each[known] - each[known].mean() for each in (score, left, outcome))
+    slope = score @ outcome / (score @ score + 1e-12)
+    errors = np.sign(slope) * (outcome - slope * score)
+    products = errors * left / (errors.std() * left.std() + 1e-12)
+    # Neighbouring rows are alike, so the standard error comes from the means of runs of them.
+    runs = [run.mean() for run in np.array_split(products, BLOCKS)]
+    error = max(np.std(runs) / np.sqrt(BLOCKS - 1), 1 / np.sqrt(len(products)))
+    return bool(products.mean() > max(IN_SAMPLE_CORRELATION, IN_SAMPLE_ERRORS * error))

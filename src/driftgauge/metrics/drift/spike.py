@@ -49,7 +49,9 @@ def _strongest(sides: Comparison) -> tuple[float, float, float, float]:
     """A value, its share now and in the baseline, and the share that would be ordinary for it."""
     now, percentiles = sides.now, sides.baseline.percentiles
     values, spans = np.unique(now.percentiles, return_counts=True)
-    values = values[spans > 1] if spans.max() > 1 else values[:1]
+    values = values[spans > 1]
+    if not len(values):
+        return 0.0, 0.0, 0.0, 0.0
     held = now.held(values) / now.present
     gaps = np.abs(percentiles - values[:, None])
     radius = NEIGHBOURHOOD * (percentiles.std() or 1)
