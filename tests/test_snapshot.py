@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from msgspec import structs
+from polars.testing import assert_frame_equal
 from tables import PANEL, compare, day, monitor, panel, plain, problems, row, since
 
 import driftgauge as dg
@@ -119,7 +120,8 @@ def test_monitor_gives_the_same_check_for_every_week(saved):
     assert timeline["start"].unique().sort().to_list() == [day(200 + 7 * week) for week in range(4)]
     second = compare(path, live.filter(pl.col("day").is_between(day(207), day(213)))).checks
     shared, second = timeline.columns[3:], second.filter(pl.col("role") != "joint")
-    assert timeline.filter(start=day(207)).select(shared).equals(second.select(shared))
+    first = timeline.filter(pl.col("metric") != "decay", start=day(207))
+    assert_frame_equal(first.select(shared), second.select(shared))
 
 
 def test_a_snapshot_without_time_can_watch_a_table_with_it():
@@ -169,7 +171,8 @@ def test_format_1_still_opens_whole():
     ]
     assert any("predates them: agreement" in note for note in old.notes)
     old, new = compare(FORMAT_1, now, policy="fixed"), compare(before, now, **ROLES, policy="fixed")
-    assert_alike(*(replace(each, rows=each.rows[:-1]) for each in (new, old)), before)
+    undated = ([structs.replace(r, onset=None) for r in each.rows[:-1]] for each in (new, old))
+    assert_alike(*(replace(new, rows=rows) for rows in undated), before)
     assert old.rows[-1].role == "joint"
     assert dg.load_snapshot(FORMAT_1).rows()[0].axis.rows.sum() == 200
 

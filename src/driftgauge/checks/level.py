@@ -76,7 +76,8 @@ class Scanner:
 
         if self.direction[1:].any():
             # The spread is about the baseline's centre, so a move of the centre adds to it.
-            bounds[1] += abs(means[0, np.arange(len(lengths)), starts[1]])[:, None]
+            centre = abs(means[0, np.arange(len(lengths)), starts[1]])
+            bounds[1] = np.maximum(bounds[1], centre[:, None] + self.matters[1])
 
         passed = (size[..., None] >= bounds).sum(axis=2)
         gravity = passed + size / (size + bounds[..., 1] + 1e-300)

@@ -26,7 +26,7 @@ BAND_WEIGHT = 32
 # The stretch lengths at which the history's own extremes are kept.
 # The long ones serve only windows of many short periods.
 STRETCHES = np.array([1, 3, 5, 10, 21, 42])
-ALL_STRETCHES = np.append(STRETCHES, [100, 250, 600])
+ALL_STRETCHES = np.append(STRETCHES, [84, 168, 336, 672])
 
 # However sure the model, WATCH and ALERT begin no sooner than at these multiples of those extremes.
 PRECEDENTED = np.array([1.0, 1.5])
@@ -34,9 +34,6 @@ PRECEDENTED = np.array([1.0, 1.5])
 UNPRECEDENTED = np.array([1.25, 2.3])
 # A short history has seen less of its range: the multiples double at this many periods.
 SHORT_HISTORY = 30
-# Few stretches as long as a window have been seen. So it is held against a third of its length,
-# or past this many periods against a sixth.
-CEILING_STRETCH = 10
 
 # A band with this many times the power of the slower ones before it holds a cycle.
 CYCLE_POWER = 2.2
@@ -105,8 +102,8 @@ class Noise(Struct, frozen=True, dict=True):
 
     def ceiling(self, length: int) -> Array:
         """The gaps that are WATCH and ALERT for lack of precedent: series x 2."""
-        part = max(min(length / 3, CEILING_STRETCH), length / 6)
-        stretch = max(min(part, self.history / 8), min(length, 3))
+        # Few stretches as long as the window have been seen, so shorter ones stand in for them.
+        stretch = max(min(length / 4, self.history / 8), min(length, 3))
         return np.outer(self.extreme(stretch), UNPRECEDENTED) * (1 + SHORT_HISTORY / self.history)
 
     def spread(self, length: int, risk: Array | float) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ ROWS_PER_TERM = 5
 EXPLAINED = 0.5
 # Scores are in-sample if what the features leave of them is this correlated with their errors,
 # and by so many standard errors.
-IN_SAMPLE_CORRELATION, IN_SAMPLE_ERRORS = 0.08, 3.0
+IN_SAMPLE_CORRELATION, IN_SAMPLE_ERRORS = 0.08, 2.0
 
 
 class Surrogate(Struct, frozen=True):
@@ -166,5 +166,5 @@ def _in_sample(score: Array, left: Array, outcome: Array) -> bool | None:
     products = errors * left / (errors.std() * left.std() + 1e-12)
     # Neighbouring rows are alike, so the standard error comes from the means of runs of them.
     runs = [run.mean() for run in np.array_split(products, BLOCKS)]
-    error = max(np.std(runs) / np.sqrt(BLOCKS - 1), 1 / np.sqrt(len(products)))
+    error = max(np.std(runs) / np.sqrt(BLOCKS - 1), IN_SAMPLE_ERRORS / np.sqrt(len(products)))
     return bool(products.mean() > max(IN_SAMPLE_CORRELATION, IN_SAMPLE_ERRORS * error))

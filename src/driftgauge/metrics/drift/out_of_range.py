@@ -17,6 +17,7 @@ from driftgauge.profile.bins import NumberBins
 
 # Rows leave the range in the most extreme part of a window, taken as one of this many.
 SWING_PARTS = 4
+NEAR_ZERO = 0.1  # standard deviations
 
 
 class NewLevels(Statistic):
@@ -71,8 +72,13 @@ class OutOfRange(NewLevels):
         part = max(len(tally.rows) // SWING_PARTS, 1)
         swings = temporal.signals.reach(part, part * tally.present.mean(), risk)[0]
         swings[1] += abs(temporal.signals.over(tally.present, sides.ticks).drift[0])
-        margins = map(bins.expand, swings)
-        beyond = np.array([now.outside(bins.low - each, bins.high + each) for each in margins])
+        # An amount that comes close to zero stops there.
+        floor = 0 if 0 <= sides.before.low < NEAR_ZERO * bins.scale else -np.inf
+        edges = (
+            (max(bins.low - by, min(floor, bins.low)), bins.high + by)
+            for by in map(bins.expand, swings)
+        )
+        beyond = np.array([now.outside(*each) for each in edges])
         excused = np.maximum(figure.value - beyond / now.present, 0)
         return Null(np.maximum(null.quantiles, self.steps(sides.options)) + excused, WINDOWS)
 
