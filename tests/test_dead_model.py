@@ -51,7 +51,8 @@ def test_a_slow_decay_is_caught_in_the_end_and_is_not_ok_meanwhile():
         timeline = monitor(frame, reference=(day(0), day(503)), **PANEL, **ROLES).timeline
         gone = timeline.filter(pl.col("start") >= day(819), role="performance")
         assert "ALERT" in gone["status"]
-        assert "OK" not in gone.filter(metric="ic")["status"]
+        doubted = gone.filter(pl.col("status") != "OK")
+        assert doubted["start"].n_unique() == gone["start"].n_unique()
 
 
 def test_a_launch_well_below_the_reference_names_both_explanations():

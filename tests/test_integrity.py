@@ -129,3 +129,15 @@ def test_a_snapshot_of_fifty_columns_is_under_a_megabyte(tmp_path):
     frame = pl.DataFrame(values).with_columns(at=at, score=values[:, :5].sum(axis=1))
     dg.snapshot(frame, time="at", score="score").save(tmp_path / "a.snapshot")
     assert (tmp_path / "a.snapshot").stat().st_size < 1_000_000
+
+
+@ROUTES
+def test_leaving_out_an_idle_feature_keeps_the_other_checks(route):
+    frame = since(changed(), LAST, "score", pl.col("score").shuffle(0))
+    assert row(judge(frame, route, exclude="idle"), "score", "agreement").status == "ALERT"
+
+
+def test_what_rests_on_a_feature_that_was_left_out_is_not_judged():
+    report = judge(changed(), "snapshot", exclude="a")
+    assert (report.status, "agreement" in report.checks["metric"]) == ("OK", False)
+    assert any("left out: 'b', 'c', 'score'" in note for note in report.notes)

@@ -67,7 +67,7 @@ def test_a_weekday_that_looks_like_a_weekend_is_not(weekends):
     assert compare(before, saturday, time="day").status == "OK"
     tuesday = compare(before, saturday.with_columns(day=day(90), x=X + 0.5), time="day")
     assert row(tuesday, "x", "level").status == "ALERT"
-    assert problems(tuesday) == {(None, "row_count_drop", "WATCH")}
+    assert problems(tuesday) == {(None, "coverage", "WATCH")}
 
 
 def test_season_none_expects_no_cycle(weekends):

@@ -168,7 +168,7 @@ class ColumnJudge:
             what = ("its centre", "its spread")[found.signal]
             moved = [bins.expand(score) + (0 if found.signal else bins.centre) for score in moved]
         else:
-            what, show, limit = "the share of rare levels", share, 1.0
+            what, show, limit = "the share of rare levels", share, abs((sign > 0) - found.expected)
             if found.signal < len(self._scanner.matters) - 1:
                 name = bins.names(self.baseline.values, window.values).get(found.signal)  # type: ignore[arg-type]
                 what = f"the share of {quoted([name] if name else {bins.levels[found.signal]: 0})}"

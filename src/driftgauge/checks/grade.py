@@ -15,12 +15,13 @@ class Cap(NamedTuple):
     """Why a row is WATCH at most."""
 
     why: str = ""
-    # Whether it matters so little that WATCH begins only where ALERT would have.
-    demotes: bool = False
+    # Whether it matters so little that WATCH begins only halfway to where ALERT would have.
+    slight: bool = False
 
     def on(self, bounds: Bounds) -> Bounds:
-        watch = bounds.alert if self.demotes and bounds.alert is not None else bounds.watch
-        return Bounds(watch, None, "" if self.demotes else bounds.caveat)
+        if self.slight and bounds.alert is not None:
+            return Bounds((bounds.watch + bounds.alert) / 2, None)
+        return bounds._replace(alert=None)
 
 
 def status_of(check: Check, bounds: Bounds, worse: int = 1) -> Status:

@@ -8,7 +8,7 @@ from driftgauge.checks.sampled import SampledWindow
 # A feature counts if it has this importance, or if its move shifts the score by so many of the
 # score's standard deviations.
 IMPORTANT, SCORE_SHIFT = 0.05, 0.15
-MINOR = Cap("The model hardly uses it, so it is WATCH at most.", demotes=True)
+MINOR = Cap("The model hardly uses it, so it is WATCH at most.", slight=True)
 
 
 def minor_features(window: SampledWindow, damaged: bool) -> set[str]:

@@ -54,7 +54,8 @@ def feature_rows(window: SampledWindow, minor: Collection[str], risk: Array) -> 
         row = Check(subject=name, role="feature", metric="agreement", baseline=1.0, value=error)
         row = judged(row, Bounds(*bounds[part, place].tolist()), cap=cap)
         when = f"In the last {lengths[part]} periods, its" if part else "Its"
-        reason = f"{when} error from the other columns, in usual errors, of {verdict(row)}."
+        reason = f"{when} error from the other columns and the calendar, in usual errors,"
+        reason += f" of {verdict(row)}."
         row = capped(structs.replace(row, reason=reason), cap)
         if row.status != "OK" and _is_followed(window, place, starts[part]):
             row = superseded(row, "Its error has grown, but the other columns moved with it.")

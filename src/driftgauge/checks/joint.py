@@ -73,7 +73,7 @@ def joint_check(
     minor = ~np.array(
         [counts(features[a]) or counts(features[b]) for a, b in zip(first, second, strict=True)]
     )
-    bounds[minor, 0] = bounds[minor, 1]
+    bounds[minor, 0] = bounds[minor].mean(axis=1)
     bounds[minor | (not learnt), 1] = np.inf
     pick = int(np.lexsort((-change / bounds[:, 0], -(change[:, None] >= bounds).sum(axis=1)))[0])
 
@@ -84,7 +84,7 @@ def joint_check(
         baseline=0.0,
         value=float(change[pick]),
     )
-    check = judged(check, Bounds(*bounds[pick].tolist()), limit=2.0)
+    check = judged(check, Bounds(*bounds[pick].tolist()), limit=1 - sign[pick] * before[pick])
     one, other = (relations.label(relations.shapes[side[pick]]) for side in (first, second))
     reason = (
         f"The rank correlation of {one} and {other} went from {before[pick]:.2f} to "

@@ -122,6 +122,7 @@ class RunResult(Judgement):
             "period": self.period,
             "baseline": self.baseline,
             "seasons": self.seasons,
+            "in_sample": self.in_sample,
             "windows": self.windows,
             "feed": self.findings,
             "checks": self.rows,

@@ -118,6 +118,7 @@ class TemporalProfile(Stored):
     longest_absent: int
     ever_uniform: bool
     share_season: Season | None = None
+    season_psi: float = 0.0
     size_range: list[float] = []
     largest_psis: list[float] = []
 

@@ -17,6 +17,7 @@ def notes_of(
     rows: Sequence[Check],
     skipped: Collection[str],
     seasons: Mapping[str, Sequence[str]],
+    lost: Collection[str],
 ) -> Iterator[str]:
     options, layout, axis = study.options, study.layout, study.table.axis
     yield from study.notes
@@ -50,11 +51,14 @@ def notes_of(
     if skipped:
         checks = ", ".join(sorted(skipped))
         yield f"Skipped, as the snapshot predates them: {checks}. Make it again to have them."
+    if lost:
+        unchecked = quoted(sorted(lost), MOST_NAMES)
+        yield f"Agreement was not judged, as it rests on columns that were left out: {unchecked}."
     if approximate := sorted({row.metric for row in rows if row.error_bound}):
         yield f"Approximate, each within its row's error_bound: {', '.join(approximate)}."
     if study.table.split and layout.model and layout.model.task == "ranking":
         yield "Approximate: periods too large for one chunk were ranked in parts."
-    if options.outcomes and any(row.status == "PENDING" for row in rows):
+    if options.outcomes and any(row.status == "PENDING" and row.watch is None for row in rows):
         yield "--outcomes matches few or none of the current rows. If it should, check its keys."
     if isinstance(study.reference, Snapshot) and study.reference.sample is None:
         if options.explain or options.by:

@@ -25,6 +25,7 @@ from driftgauge.profile.scoring import (
     PerformanceSummary,
     summarise_performance,
 )
+from driftgauge.profile.season import check_seasons
 from driftgauge.profile.series import Series
 from driftgauge.profile.summary import distribution, summarise
 from driftgauge.profile.table_baseline import TableBaseline, learn_table
@@ -81,6 +82,7 @@ class RowsReference:
         [keys] = self.table.collect([keys_job(self.table, self.span)])
         axis, periods = self.table.axis, slice(self.span.start, self.span.stop)
         ticks, seasons = axis.ticks[periods] if axis.timed else None, self.options.season
+        check_seasons(self.options.season, ticks if axis.dated else None)
         return learn_table(keys, axis.rows[periods], ticks, seasons if axis.dated else ["none"])
 
     def relations(self, layout: Layout) -> Relations | None:

@@ -26,6 +26,7 @@ from driftgauge.table.memory import MemoryTable
 
 # A window needs fewer rows than the reference, from which all the coefficients are learnt.
 WINDOW_SHARE = 0.5
+JOINT_CHECKS = 3  # pairs of features, each feature, and the score
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class RelationsResult:
     minor: list[set[str]] = field(default_factory=list)
     minor_if_damaged: list[set[str]] = field(default_factory=list)
     in_sample: bool | None = None
+    # The columns whose agreement cannot be judged, as it rests on one that was left out.
+    lost: Collection[str] = ()
 
     @cached_property
     def importance(self) -> dict[str, float]:
@@ -80,7 +83,7 @@ class RelationsResult:
         def counts(name: str) -> bool:
             return name in keys if keys else not self.cap(name, -1)
 
-        risk = study.risk("joint") if study.options.policy == "calibrated" else None
+        risk = study.risk("joint", JOINT_CHECKS) if study.options.policy == "calibrated" else None
         found = joint_check(self.relations, window.matrix, window.size, left_out, counts, risk)
         if found is None or not (is_flagged(found[0]) and window.periods):
             return [found[0]] if found else []
@@ -113,23 +116,21 @@ def examine_relations(study: Study, short: list[bool]) -> RelationsResult:
         relations = structs.replace(relations, surrogate=launch.surrogate)
     windows = _sample(study, table, relations, size, short)
 
-    # Every column and the calendar enter each prediction.
-    judged = {column.name for column in study.layout.features if column.name in table.schema}
-    complete = all(term.column in judged for term in relations.terms)
-    if not complete or (relations.cycles and not table.axis.dated):
+    if relations.cycles and not table.axis.dated:
         return RelationsResult(study, relations, windows, in_sample=in_sample)
+    judged = {column.name for column in study.layout.features if column.name in table.schema}
+    lost = relations.leaning_on({term.column for term in relations.terms} - judged)
     minor, damaged = (
         [minor_features(each, if_damaged) - keys if each else set() for each in windows]
         for if_damaged in (False, True)
     )
-    risk = study.risk("joint")
-    rows = [
-        {row.subject: row for row in (*feature_rows(each, own, risk), *score_rows(each, risk))}
-        if each
-        else {}
+    risk = study.risk("joint", JOINT_CHECKS)
+    found = (
+        [*feature_rows(each, own, risk), *score_rows(each, risk)] if each else []
         for each, own in zip(windows, damaged, strict=True)
-    ]
-    return RelationsResult(study, relations, windows, rows, minor, damaged, in_sample)
+    )
+    rows = [{row.subject: row for row in each if row.subject not in lost} for each in found]
+    return RelationsResult(study, relations, windows, rows, minor, damaged, in_sample, lost)
 
 
 def _sample(

@@ -73,7 +73,7 @@ def run(study: Study) -> Report:
         curves=performance.curves,
         histograms=tuple(column.histogram for column in columns if column.histogram),
         score_density=next((column.density for column in columns if column.density), None),
-        notes=tuple(notes_of(study, rows, skipped, seasons)),
+        notes=tuple(notes_of(study, rows, skipped, seasons, relations.lost)),
         source=study.source,
         fingerprint=_fingerprint(column.digest for column in judged),
         reference_fingerprint=_fingerprint(column.reference_digest for column in judged),

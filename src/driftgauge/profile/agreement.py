@@ -63,7 +63,8 @@ def learn_agreement(
     for place in (place for place, term in enumerate(terms) if term.level is None):
         correlation[place, place] = -1
         partners = np.argsort(-correlation[place])[: min(PARTNERS, len(terms) - 1)]
-        if calendar.shape[1] == 1 and (correlation[place, partners] ** 2).sum() < PREDICTED / 2:
+        unrelated = (correlation[place, partners] ** 2).sum() < PREDICTED / 2
+        if not len(partners) or (unrelated and calendar.shape[1] == 1):
             continue
         yearly = "1y" in cycles and _has_yearly_cycle(design[:, place], rows)
         own = on_calendar if yearly else without_year

@@ -23,6 +23,7 @@ FOLLOWED_LEVELS = 7
 RARE_ROWS, RARE_SHARE, MOST_RARE = 10, 0.1, 16
 # Special codes, such as -1 and -2, are among the outermost values that hold this share.
 CODE_SHARE, CODES_AT_AN_END = 0.002, 4
+CODE_GAP = 0.25  # standard deviations
 REST_BINS = 5
 # Compressed scores are close to linear within this many standard deviations.
 LINEAR_REACH = 4.0
@@ -163,7 +164,7 @@ def _fine_edges(side: Numbers) -> Array:
 
 
 def _codes(side: Numbers, lowest: bool) -> Array:
-    """The common values at one end. In a mere tail, many rows lie beyond each value."""
+    """The common values at one end, up to a gap or a change of sign that sets them apart."""
     # A code holds a share of the rows, so it spans one of these ranks.
     ranks = (np.arange(RARE_SHARE, step=CODE_SHARE) * side.present).astype(np.int64)
     values = np.unique(side.at(ranks if lowest else side.present - 1 - ranks))
@@ -172,7 +173,11 @@ def _codes(side: Numbers, lowest: bool) -> Array:
     held = through - under
     held[held < max(CODE_SHARE * side.present, RARE_ROWS)] = 0
     strays = (under if lowest else side.present - through) - (held.cumsum() - held)
-    return values[strays < RARE_SHARE * held]
+    inner = side.at((through if lowest else under - 1).clip(0, side.present - 1))
+    apart = (np.abs(inner - values) > CODE_GAP * side.scale) | ((values < 0) & (inner >= 0))
+    # In a mere tail, many rows lie beyond each value.
+    common = strays < RARE_SHARE * held
+    return values[common & np.logical_or.accumulate((apart & common)[::-1])[::-1]]
 
 
 def _rare(counts: Array) -> list[int]:

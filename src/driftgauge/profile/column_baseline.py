@@ -47,6 +47,7 @@ class TemporalProfile(Struct, frozen=True):
     ever_uniform: bool  # whether some period held a single value
     # How the bin shares follow the cycles that the signals do.
     share_season: Season | None = None
+    season_psi: float = 0.0  # the mean PSI of those cycles themselves
     # The logs of the smallest and the largest size that a period's numbers reached.
     size_range: list[float] = []
     # The largest PSI that a stretch of each of some lengths has had, from what was expected.
@@ -179,6 +180,9 @@ def _temporal_profile(
     stretches = [Stretch(tally.counts.T, tally.present, ticks) for tally, ticks in history]
     season, moves = without_season(stretches, signals.cycles or ["none"], SHARE_FOLDS)
     shares = np.maximum(own.counts.sum(axis=0), 0.5)[:, None] / rows
+    season_psi, ticks = 0.0, history[0][1]
+    if season and ticks is not None:
+        season_psi = float((season.at(ticks) ** 2 / shares).sum(axis=0) @ own.present / rows)
     moves = [move / np.sqrt(shares) for move in moves]
     components, minor = _principal_components(moves)
 
@@ -194,6 +198,7 @@ def _temporal_profile(
         longest_stale=max(len(longest_run(stale_periods(each))) for each in tallies),
         ever_uniform=any(bool((each.low == each.high).any()) for each in tallies),
         longest_absent=max(len(longest_run(each.present == 0)) for each in tallies),
+        season_psi=season_psi,
         largest_psis=_largest_psis(moves),
         size_range=_size_range(own),
         share_season=season and structs.replace(season, by_date=season.by_date[:, :0]),

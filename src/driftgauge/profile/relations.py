@@ -1,7 +1,8 @@
 """What the reference shows of its columns together: coefficients, learnt from a sample of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from msgspec import Struct
@@ -27,6 +28,8 @@ SHAPES, SHAPES_EACH = 600, 6
 FEW_VALUES = 10
 # A table has enough entities to be dealt into blocks if each block gets this many.
 ENTITIES_PER_BLOCK = 2
+# A prediction leans on a column that moves it by this part of its error or spread.
+LEANING = 0.3
 
 
 class Shape(Struct, frozen=True, array_like=True):
@@ -52,6 +55,19 @@ class Relations(Struct, frozen=True, dict=True):
         """The columns that the others predict."""
         targets = self.agreement.targets if self.agreement else []
         return [self.terms[term].column for term in targets]
+
+    def leaning_on(self, absent: Collection[str]) -> set[str]:
+        """The columns, and the score, that cannot be predicted without these."""
+        terms = [place for place, term in enumerate(self.terms) if term.column in absent]
+        lost = set()
+        if self.agreement:
+            weights = np.abs(self.agreement.coefficients[terms]).sum(axis=0)
+            lost = set(compress(self.predicted, weights > LEANING * self.agreement.usual_error))
+        if model := self.surrogate:
+            effects = compress(model.effect_spread, (name in absent for name in model.features))
+            if sum(effects) > LEANING * model.score_spread:
+                lost.add(model.score.column)
+        return lost
 
     def label(self, shape: Shape) -> str:
         term = self.terms[shape.term]
@@ -86,7 +102,10 @@ def learn_relations(block: Block, layout: Layout, like: Relations | None = None)
         )
         rows, blocks = SampledRows.of(block, places[order], layout.columns), blocks[order]
     terms = like.terms if like else learn_terms({c.name: rows.cells[c.name] for c in features})
-    matrix, cycles = encode(terms, rows), like.cycles if like else _cycles(rows)
+    matrix, cycles = (
+        encode(terms, rows),
+        like.cycles if like else _cycles(rows, block.options.season),
+    )
     shapes = _shapes(terms, matrix, int(np.clip(SHAPES // max(len(features), 1), 1, SHAPES_EACH)))
     size = len(block.counts) if block.timed else len(places)
 
@@ -137,9 +156,9 @@ def _blocks(block: Block, places: Array, rows: SampledRows) -> Array:
     return (fingerprint(keys) % np.uint64(BLOCKS)).astype(int)
 
 
-def _cycles(rows: SampledRows) -> list[str]:
+def _cycles(rows: SampledRows, wanted: Sequence[str]) -> list[str]:
     """The cycles that the rows' own stamps could show. The model may read the hour of each."""
-    if rows.ticks is None:
+    if rows.ticks is None or "none" in wanted:
         return []
     ticks = np.unique(rows.ticks)
     cycles = possible_cycles(np.unique(ticks // DAY) * DAY, ["auto"])

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from driftgauge.core.arrays import Array, coarse
+from driftgauge.core.errors import InputError
 from driftgauge.core.spans import parse_duration, seconds
 from driftgauge.profile.least_squares import LeastSquares
 
@@ -83,14 +84,23 @@ def possible_cycles(ticks: Array, wanted: Sequence[str]) -> list[str]:
     if "none" in wanted or len(ticks) < 2:
         return []
     step = np.median(np.diff(ticks))
-    extent = ticks[-1] - ticks[0] + step
-    names = AUTOMATIC if "auto" in wanted else [_spelt(each) for each in wanted]
-    return [
-        name
-        for name in dict.fromkeys(names)
-        if 2 * step < _length(name)
-        and extent >= (NEARLY_A_YEAR if name == "1y" else 2 * _length(name))
-    ]
+    names = dict.fromkeys(AUTOMATIC if "auto" in wanted else map(_spelt, wanted))
+    return [name for name in names if 2 * step < _length(name) and _spans(ticks, name)]
+
+
+def _spans(ticks: Array, cycle: str) -> bool:
+    extent = np.ptp(ticks) + np.median(np.diff(ticks)) if len(ticks) > 1 else 0
+    return bool(extent >= (NEARLY_A_YEAR if cycle == "1y" else 2 * _length(cycle)))
+
+
+def check_seasons(wanted: Sequence[str], ticks: Array | None) -> None:
+    """Refuse a cycle that was asked for by name, if the reference cannot show it."""
+    for cycle in (each for each in wanted if each not in ("auto", "none")):
+        if ticks is None:
+            raise InputError(f"--season {cycle} needs a --time column that holds dates.")
+        if not _spans(ticks, _spelt(cycle)):
+            needs = "a year" if _spelt(cycle) == "1y" else "two of its cycles"
+            raise InputError(f"--season {cycle} needs a reference of {needs}.")
 
 
 def calendar_terms(ticks: Array, cycles: Sequence[str]) -> Array:
@@ -132,7 +142,7 @@ class _Fits:
         return self.values - self.solver.held_out(self.fit(names)).T
 
     def slow_terms(self, forced: bool) -> list[str]:
-        """The yearly cycle and the trend, each if it earns its place for some series."""
+        """The yearly cycle and the trend, each if it earns its place."""
         stretch = ((self.ticks - self.ticks[0]) // SLOW_STRETCH).astype(int)
         if stretch[-1] < FOLDS:
             return []
@@ -143,12 +153,15 @@ class _Fits:
             return (np.square(sums) / sizes).sum(axis=1) + 1e-12
 
         plain, trending = error([]), error(["trend"])
+        trends, cycles = trending < SLOW_ERROR_LEFT * plain, np.zeros(len(plain), bool)
         if "1y" in self.owners:
             yearly, both = error(["1y"]), error(["1y", "trend"])
             left = np.minimum(yearly, both) / np.minimum(plain, trending)
-            if forced or left.min() < SLOW_ERROR_LEFT:
-                return ["1y", "trend"] if (both / yearly).min() < SLOW_ERROR_LEFT else ["1y"]
-        return ["trend"] if (trending / plain).min() < SLOW_ERROR_LEFT else []
+            cycles = forced | (left < SLOW_ERROR_LEFT)
+            trends = np.where(cycles, both < SLOW_ERROR_LEFT * yearly, trends)
+        # The first series decides: a centre's trend bends the spread around it like a cycle.
+        first = (cycles | trends).argmax()
+        return ["1y"] * int(cycles[first]) + ["trend"] * int(trends[first])
 
     def short_cycles(self, candidates: Sequence[str], slow: Sequence[str]) -> list[str]:
         """Forward selection, by a paired t-test of the held-out errors of whole cycles."""
@@ -174,7 +187,7 @@ class _Fits:
 
 
 def _by_date(values: Array, weights: Array, ticks: Array) -> Array:
-    if np.ptp(ticks) + np.median(np.diff(ticks)) < NEARLY_A_YEAR:
+    if not _spans(ticks, "1y"):
         return np.empty((len(values), 0))
     date = _date(ticks)
     totals = np.array([np.bincount(date, each * weights, DATES) for each in values])

@@ -77,10 +77,18 @@ class Psi(Statistic):
         wander = _squares_reach(temporal, periods, m, risk)
         wander *= _inflation(psi, _squares(now, expected, before))
         limit = self._limit(sides)
-        wander = np.minimum(wander, REACHABLE * limit)
-        if sides.expected_shares is not None:
-            # A bin's share varies most in its own season, which the noise model averages away.
+        if sides.expected_shares is None:
+            wander = np.minimum(wander, REACHABLE * limit)
+        else:
+            # At the height of a season the rows crowd into few bins, whose shares then vary more.
+            crowding = max(
+                (1 + _squares(expected, before / n, before)) / (1 + temporal.season_psi), 1
+            )
+            sampling, wander = crowding * sampling, np.minimum(crowding * wander, REACHABLE * limit)
             wander = np.maximum(wander, PRECEDENTED * temporal.largest_psi(periods))
+        drift = temporal.signals.over(window.tally.present, sides.ticks).drift[0]
+        if drift**2 > alert:
+            wander[1] = np.inf  # the trend alone would pass it, so `level` must tell
         return Null(np.maximum(wander, sampling), WINDOWS, limit=limit)
 
     def _limit(self, sides: Comparison) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from driftgauge.core import privacy
 from driftgauge.core.arrays import Array
 from driftgauge.core.wording import cell_number
 from driftgauge.metrics.metric import Comparison, Figure, Null, Statistic
@@ -34,7 +35,9 @@ class Spike(Statistic):
 
     def measure(self, sides: Comparison) -> Figure:
         value, share, before, _ = _strongest(sides)
-        detail = f"That value is {cell_number(value)}." if share >= self.bounds[0] else ""
+        text = cell_number(value)
+        shown = share >= self.bounds[0] and privacy.may_show(text, round(share * sides.now.present))
+        detail = f"That value is {text}." if shown else ""
         return Figure(share, before, detail=detail)
 
     def null(self, sides: Comparison, figure: Figure, alert: float, risk: Array) -> Null:
