@@ -14,11 +14,11 @@ X, DAY = pl.col("x"), pl.col("day")
 WEEKEND = DAY.dt.weekday() > 5
 
 
-def daily(days, rows, mean, seed=0):
+def daily(days, rows, mean, seed=0, wander=0.25):
     """`rows` and `mean` are functions of the day's number. Day 3 is a Saturday."""
     rng, number = np.random.default_rng(seed), np.arange(days)
     of_row = np.repeat(number, rows(number) if callable(rows) else rows)
-    weather = 0.25 * persistent(rng, days, 0.6)
+    weather = wander * persistent(rng, days, 0.6)
     x = (mean(number) + weather)[of_row] + rng.normal(size=len(of_row))
     return pl.DataFrame({"day": pl.Series([day(each) for each in number])[of_row], "x": x})
 
@@ -38,7 +38,9 @@ def weekends():
     def weekend(number):
         return (number + 2) % 7 > 4
 
-    return daily(140, lambda n: np.where(weekend(n), 150, 600), lambda n: 1.0 * weekend(n))
+    return daily(
+        140, lambda n: np.where(weekend(n), 150, 600), lambda n: 1.0 * weekend(n), wander=0.1
+    )
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import numpy as np
 from driftgauge.core.arrays import Array
 
 # With nothing wrong: the chance that a run reaches WATCH, and that it reaches ALERT.
-RUN_RISK = np.array([0.14, 0.04])
+RUN_RISK = np.array([0.14, 0.045])
 SHARES = {"features": 0.5, "score": 0.06, "performance": 0.3, "joint": 0.06, "segments": 0.08}
 # Within a column, beside the weights that its statistics declare.
 LEVEL_BUDGET = 0.2

@@ -19,6 +19,8 @@ from driftgauge.table.axis import Periods
 
 # Stretches are tried at these multiples of a window.
 MULTIPLES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+# A stretch of so many windows has no noise of its own, which leaves that of the baseline.
+ENDLESS = 1000
 # A decay is caught nearly always once the ALERT bound is this part of it.
 SURE = 0.6
 # A stretch is long enough once the baseline's own uncertainty is this part of its bound.
@@ -67,15 +69,23 @@ class Decay:
         steps = np.maximum(self._reach(length, weight), sampling) if timed else sampling
         edges = self._worsened(expected, steps)
         if self.is_main and timed:
-            noise = self.expectation.noise
-            severe = np.maximum(metric.severe(usual), sampling)
-            if not noise.learnt:
-                edges[1] = self._worsened(expected, severe + sampling).item(1)
-            else:
-                edges = -metric.kinder(-edges, -self._worsened(seen, severe))
+            edges = self._no_later_than_severe(edges, expected, seen, sampling)
+        # Whatever the noise, a decay must be as large as the convention asks.
         for floor in (expected, seen):
             edges = metric.kinder(edges, np.array(metric.convention(floor, self.options)[:2]))
         return Shortfall(value, expected, metric.worse * (edges - expected), length, weight, timed)
+
+    def _no_later_than_severe(
+        self, edges: Array, expected: float, seen: float, sampling: Array
+    ) -> Array:
+        """A severe decay that sampling cannot explain counts, however the metric has wandered."""
+        metric = self.metric
+        severe = np.maximum(metric.severe(self.expectation.mean.item()), sampling)
+        if not self.expectation.learnt:
+            # With too little history to show the wander, nothing less is an ALERT.
+            return np.array([edges[0], self._worsened(expected, severe + sampling)[1]])
+        stricter = np.maximum if metric.higher_is_better else np.minimum
+        return np.asarray(stricter(edges, self._worsened(seen, severe)))
 
     def too_noisy(self, now: Shortfall, chance: Series) -> str | None:
         """Why a window cannot vouch for the model, if the loss of its skill would not show."""
@@ -92,7 +102,8 @@ class Decay:
     def long_run(self, live: Series, chance: Series, periods: Periods, window: int) -> Check | None:
         """The `decay` row, which adds up as many periods as it takes. None if one window does."""
         now = self.of(*_last(live, periods, window))
-        least = max(SURE * self._skill(now, chance), self._longer(now, 1000) / SATURATED)
+        # The bound that would surely show a dead model, or the least that the baseline allows.
+        least = max(SURE * self._skill(now, chance), self._longer(now, ENDLESS) / SATURATED)
         enough = next(
             (each for each in MULTIPLES if self._longer(now, each) <= least), MULTIPLES[-1]
         )
@@ -139,7 +150,7 @@ class Decay:
         skill = metric.worse * ((chance.mean or 0.0) - now.expected)
         if metric.relative:
             return max(skill, now.expected)
-        return skill if skill > self._longer(now, 1000) else metric.large(now.expected)
+        return skill if skill > self._longer(now, ENDLESS) else metric.large(now.expected)
 
     def _longer(self, now: Shortfall, multiple: int) -> float:
         """The ALERT bound of a stretch so many times as long."""

@@ -23,6 +23,7 @@ def minor_features(window: SampledWindow, damaged: bool) -> set[str]:
     if not len(score):
         return set()
     left, matters = score - predicted, SCORE_SHIFT * surrogate.score_spread
+    # The score's move that the effects do not give, beyond half of the surrogate's usual error.
     unexplained = np.hypot(left.mean(), max(left.std() - surrogate.residual_spread, 0))
     if unexplained > matters + surrogate.residual_spread / 2:
         return set()  # the score has moved in a way that any feature may lie behind

@@ -16,7 +16,8 @@ def number(value: float | None, digits: int = 3) -> str:
         return NOTHING
     if 10 ** (digits - 1) <= abs(value) < 1e9:
         return f"{value:,.0f}"
-    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}")
+    text = f"{value + 0.0:.{digits}g}"
+    return re.sub(r"e\+?(-?)0*", r"e\1", text) if "e" in text else text
 
 
 def distinct(values: Sequence[float | None]) -> list[str]:

@@ -59,6 +59,10 @@ def learn_agreement(
     # Yearly terms come last. They would fit any slow column, so it must show the cycle.
     without_year = on_calendar[: calendar_matrix(rows, [c for c in cycles if c != "1y"]).shape[1]]
 
+    def predictive(place: int, predictors: Array) -> Array | None:
+        fit, products = solver.fit([place], predictors), solver.products[place]
+        return fit if fit[0, :, 0] @ products >= PREDICTED * products[place] else None
+
     targets, fits, seasonal_fits = [], [], []
     for place in (place for place, term in enumerate(terms) if term.level is None):
         correlation[place, place] = -1
@@ -66,10 +70,10 @@ def learn_agreement(
         unrelated = (correlation[place, partners] ** 2).sum() < PREDICTED / 2
         if not len(partners) or (unrelated and calendar.shape[1] == 1):
             continue
-        yearly = "1y" in cycles and _has_yearly_cycle(design[:, place], rows)
-        own = on_calendar if yearly else without_year
-        fit = solver.fit([place], np.append(partners, own))
-        if fit[0, :, 0] @ solver.products[place] >= PREDICTED * solver.products[place, place]:
+        own, fit = on_calendar, predictive(place, np.append(partners, on_calendar))
+        if fit is not None and "1y" in cycles and not _has_yearly_cycle(design[:, place], rows):
+            own, fit = without_year, predictive(place, np.append(partners, without_year))
+        if fit is not None:
             targets.append(place)
             fits.append(fit)
             seasonal_fits.append(solver.fit([place], own)[0, on_calendar])

@@ -172,6 +172,8 @@ def _codes(side: Numbers, lowest: bool) -> Array:
     under, through = side.around(values)
     held = through - under
     held[held < max(CODE_SHARE * side.present, RARE_ROWS)] = 0
+    if not held.any():
+        return values[:0]
     strays = (under if lowest else side.present - through) - (held.cumsum() - held)
     inner = side.at((through if lowest else under - 1).clip(0, side.present - 1))
     apart = (np.abs(inner - values) > CODE_GAP * side.scale) | ((values < 0) & (inner >= 0))

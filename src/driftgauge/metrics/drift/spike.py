@@ -51,10 +51,10 @@ class Spike(Statistic):
 def _strongest(sides: Comparison) -> tuple[float, float, float, float]:
     """A value, its share now and in the baseline, and the share that would be ordinary for it."""
     now, percentiles = sides.now, sides.baseline.percentiles
-    values, spans = np.unique(now.percentiles, return_counts=True)
-    values = values[spans > 1]
-    if not len(values):
+    tied = now.percentiles[1:] == now.percentiles[:-1]
+    if not tied.any():
         return 0.0, 0.0, 0.0, 0.0
+    values = np.unique(now.percentiles[1:][tied])
     held = now.held(values) / now.present
     gaps = np.abs(percentiles - values[:, None])
     radius = NEIGHBOURHOOD * (percentiles.std() or 1)
