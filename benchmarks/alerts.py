@@ -1,6 +1,6 @@
 """Alert quality: how often each policy and peer raises a flag, where the truth is known.
 
-python -m benchmarks.alerts [--runs 400] [--peer-runs 30] [--only TEXT]
+python -m benchmarks.alerts [--runs 200] [--peer-runs 30] [--only TEXT]
 """
 
 import argparse
@@ -22,10 +22,10 @@ def draw(cell, seed):
     return cell.draw(np.random.default_rng([seed, crc32(cell.name.encode())]))
 
 
-def trial(cell, seed, explain=False):
+def trial(cell, seed):
     """One run: its calibrated and fixed severity, and the onset's error and cover."""
     case = draw(cell, seed)
-    report = case.run(explain=explain)
+    report = case.run()
     rows = [row for row in report.rows if case.subject in (None, row.subject)]
     feed = [finding.status for finding in report.findings if case.subject is None]
     calibrated = SEVERITY[worst([*feed, *(row.status for row in rows)])]
@@ -49,11 +49,10 @@ def describe(cell, trials, peer_flags):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--peer-runs", type=int, default=30)
     parser.add_argument("--first-seed", type=int, default=10_000, help="Tuning used seeds below.")
     parser.add_argument("--only", default="", help="Run the cells whose group or name holds this.")
-    parser.add_argument("--explain", action="store_true", help="Include the joint check.")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.runs)
     os.environ.update(POLARS_MAX_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
@@ -64,8 +63,7 @@ def main():
                 print(f"\n| {group} | Target | ALERT | WATCH or worse | Fixed, ALERT ", end="")
                 print("| Fixed, WATCH or worse | Evidently | NannyML |\n" + "|---" * 8 + "|")
             for cell in cells:
-                run = partial(trial, cell, explain=arguments.explain)
-                trials = list(pool.map(run, seeds, chunksize=10))
+                trials = list(pool.map(partial(trial, cell), seeds, chunksize=10))
                 cases = [
                     draw(cell, seed) for seed in seeds[: arguments.peer_runs * cell.with_peers]
                 ]

@@ -24,6 +24,11 @@ TOLERANCE = {
     "ks": 2e-3,
     "jensen_shannon": 1e-3,
     "level": 1e-3,
+    "rare_share": 1e-2,
+    "spike": 1e-3,
+    # These rest on a sample of the rows, which chunks draw in their own way.
+    "agreement": 0.05,
+    "correlation_change": 0.05,
 }
 
 
