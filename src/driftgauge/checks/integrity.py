@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from driftgauge.checks.grade import capped, judged, superseded, verdict
 from driftgauge.checks.importance import MINOR
-from driftgauge.checks.level import PAST_PRECEDENT
+from driftgauge.checks.level import past_precedent
 from driftgauge.checks.sampled import SampledWindow
 from driftgauge.core.arrays import Array
 from driftgauge.core.result import Check
@@ -72,7 +72,7 @@ def _error_bounds(errors: Expectation, window: SampledWindow, risk: Array) -> tu
     noise = errors.noise
     whole = np.maximum(DISAGREEMENT, 1 + UNSEEN * np.sqrt(periods / noise.history))
     parts = STRETCHES[1:][2 * STRETCHES[1:] <= min(periods, noise.history)]
-    factors = np.array([whole, *[np.maximum(PAST_PRECEDENT, whole)] * len(parts)])
+    factors = np.array([whole, *(np.maximum(past_precedent(each), whole) for each in parts)])
     lengths = np.append(periods, parts)
     precedent = np.array([errors.mean + noise.extreme(each) for each in lengths]).clip(1)
     return lengths, np.maximum(precedent[..., None] * factors[:, None], chance)

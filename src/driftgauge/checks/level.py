@@ -15,9 +15,9 @@ from driftgauge.profile.expectation import Expectation, Stretch
 from driftgauge.profile.noise import PRECEDENTED, STRETCHES
 from driftgauge.profile.runs import despike
 
-# For WATCH and ALERT, a part of the window must pass the history's most extreme stretch of its
-# length by these factors, since tails are heavier than any model of them. One period's most so.
-PAST_PRECEDENT, PAST_PRECEDENT_ALONE = np.array([1.9, 2.4]), np.array([3.5, 5.0])
+# Tails are heavier than any model of them, and a short part's most so. For WATCH and ALERT, one
+# period must pass the history's most extreme by this many times that; n periods by an nth of it.
+PAST_PRECEDENT, LONG_PART = np.array([2.5, 4.0]), 6
 # It must also have moved this many times as far as would matter for the whole window.
 PART_FACTOR = 2.0
 # With fewer rows, one wild value could carry a period by itself.
@@ -108,14 +108,18 @@ class Scanner:
             for length in parts:
                 tests = len(parts) * periods / length
                 reach = self.expectation.reach(length, weight * length / periods, risk / tests)
-                factors = PAST_PRECEDENT if length > 1 else PAST_PRECEDENT_ALONE
-                precedent = np.outer(noise.extreme(length), factors)
+                precedent = np.outer(noise.extreme(length), past_precedent(length))
                 bounds.append(np.max([reach, precedent, PART_FACTOR * matters], axis=0))
             reach = self.expectation.reach(periods, weight, risk)
             precedent = np.outer(noise.extreme(periods), PRECEDENTED)
             bounds.append(np.max([reach, precedent, matters], axis=0))
             self._known[key] = np.stack(bounds, axis=1)
         return self._known[key]
+
+
+def past_precedent(length: int) -> Array:
+    """The multiples of its precedent from which a part of a window is WATCH and ALERT."""
+    return 1 + PAST_PRECEDENT / min(length, LONG_PART)
 
 
 def _stretch_means(moves: Array, weights: Array, lengths: Array) -> Array:
