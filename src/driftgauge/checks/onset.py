@@ -1,7 +1,7 @@
 """When a change began, and whether it was a step, a gradual drift or a spike."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from msgspec import structs
@@ -16,9 +16,12 @@ SHORTEST_RAMP = 8
 MOST_PERSISTENCE = 0.98
 # Under these log odds against no change, a date would be a guess.
 LEAST_EVIDENCE = 1.0
+# Past these, a change that lasts in one series shows that a spike in another is not all.
+STRONG_EVIDENCE = 4.0
+# What remains of a step that eases, and would otherwise be taken to have passed.
+REMAINDER = 1 / 3
 
 Shape = Literal["step", "gradual", "spike"]
-_PRIOR: dict[Shape, float] = {"step": 0.6, "gradual": 0.2, "spike": 0.2}
 
 
 class _Change(NamedTuple):
@@ -29,8 +32,13 @@ class _Change(NamedTuple):
     latest: int
     shape: Shape
     until: int | None
-    size: float
     evidence: float  # the log of its odds against no change
+
+
+class _Dated(NamedTuple):
+    onset: Onset
+    evidence: float
+    ongoing: bool  # whether it is clear, may have begun in the window, and has not passed
 
 
 def subject_onset(rises: Iterable[tuple[Array, Array]], window: int, label: Label) -> Onset | None:
@@ -39,8 +47,12 @@ def subject_onset(rises: Iterable[tuple[Array, Array]], window: int, label: Labe
     Each is given as totals and weights, whose ratio rises from zero and touches the last `window`.
     """
     found = filter(None, (_onset(*rise, window, label) for rise in rises))
-    evidence, onset = max(found, key=lambda each: each[0], default=(-np.inf, None))
-    return onset if evidence >= LEAST_EVIDENCE else None
+    ranked = sorted(found, key=lambda each: -each.evidence)
+    if not ranked or ranked[0].evidence < LEAST_EVIDENCE:
+        return None
+    if ranked[0].onset.shape == "spike":
+        ranked = [each for each in ranked if each.ongoing] or ranked
+    return ranked[0].onset
 
 
 def dated(rows: Iterable[Check], onset: Onset | None) -> list[Check]:
@@ -51,7 +63,7 @@ def is_flagged(row: Check) -> bool:
     return row.status in ("WATCH", "ALERT")
 
 
-def _onset(totals: Array, weights: Array, window: int, label: Label) -> tuple[float, Onset] | None:
+def _onset(totals: Array, weights: Array, window: int, label: Label) -> _Dated | None:
     if not len(totals):
         return None
     stride = -(-len(totals) // MOST_POINTS)
@@ -66,7 +78,6 @@ def _onset(totals: Array, weights: Array, window: int, label: Label) -> tuple[fl
     thin = weights[seen] < np.median(weights[seen]) / 4
     series[thin] = np.interp(periods[thin], periods[~thin], series[~thin])
     first_in_window = int(np.searchsorted(periods, groups[-1] + 1 - window))
-
     first_in_window = min(first_in_window, len(series) - 1)
     length = len(series) - first_in_window
 
@@ -81,7 +92,9 @@ def _onset(totals: Array, weights: Array, window: int, label: Label) -> tuple[fl
         back *= 2
     at, earliest, latest = (label(periods[start + place]) for place in change[:3])
     until = None if change.until is None else label(periods[start + change.until])
-    return change.evidence, Onset(at, earliest, latest, change.shape, until)
+    recent = start + change.latest >= first_in_window
+    ongoing = recent and until is None and change.evidence >= STRONG_EVIDENCE
+    return _Dated(Onset(at, earliest, latest, change.shape, until), change.evidence, ongoing)
 
 
 def _likeliest(series: Array, first_in_window: int) -> _Change:
@@ -89,16 +102,15 @@ def _likeliest(series: Array, first_in_window: int) -> _Change:
 
     The interval is the middle of the posterior of the start, over all the shapes.
     """
-    unit = np.abs(series).max() or 1
-    series = series / unit
-    shapes, durations, templates = _templates(len(series))
+    # A loss or a rate is noisier when it is high. This keeps its worst day from being the change.
+    series = np.arcsinh(series / (np.abs(series).mean() or 1))
+    shapes, prior, durations, templates = _templates(len(series))
     ends = np.arange(len(series)) + durations[:, None]
     is_spike = (shapes == "spike")[:, None]
     # A spike has passed once two quiet periods follow it.
     allowed = ~is_spike | ((ends > first_in_window) & (ends < len(series) - 1))
     # A drift needs time to show that it is no step.
     allowed &= (shapes != "gradual")[:, None] | (np.arange(len(series), 0, -1) >= SHORTEST_RAMP)
-    prior = np.array([_PRIOR[shape] / (shapes == shape).sum() for shape in shapes])
 
     persistence = 0.0
     for _ in range(2):
@@ -109,30 +121,38 @@ def _likeliest(series: Array, first_in_window: int) -> _Change:
         left[start:] -= size[best, start] * templates[best, : len(series) - start]
         fitted_with, persistence = persistence, _persistence(left)
     variance = max(float(np.mean(_whiten(left, fitted_with) ** 2)), 1e-9)
-    evidence = explained / (2 * variance) - np.log1p(norm / variance) / 2 + np.log(prior)[:, None]
+    # Each candidate is judged by the noise that it leaves, since the noise's size is not known.
+    unexplained = variance + (explained.max() - explained) / len(series)
+    gain = len(series) / 2 * np.log1p(explained / len(series) / unexplained)
+    evidence = gain - np.log1p(norm / variance) / 2 + np.log(prior)[:, None]
     posterior = np.where(allowed, np.exp(np.minimum(evidence - evidence[allowed].max(), 0)), 0)
 
-    shape = max(_PRIOR, key=lambda name: posterior[shapes == name].sum())
+    shape = max(get_args(Shape), key=lambda name: posterior[shapes == name].sum())
     of_shape = np.where((shapes == shape)[:, None], posterior, 0)
     at = int(of_shape.sum(axis=0).argmax())
     cumulative = np.cumsum(posterior.sum(axis=0)) / posterior.sum()
     low, high = np.searchsorted(cumulative, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
     best = of_shape[:, at].argmax()
     until = at + int(durations[best]) - 1 if shape == "spike" else None
-    figures = float(size[best, at] * unit), float(evidence[best, at])
-    return _Change(at, min(low, at), max(high, at), shape, until, *figures)
+    return _Change(at, min(low, at), max(high, at), shape, until, float(evidence[best, at]))
 
 
-def _templates(length: int) -> tuple[Array, Array, Array]:
-    """The shapes, their durations, and each one's course from its start."""
+def _templates(length: int) -> tuple[Array, Array, Array, Array]:
+    """Each candidate's shape, prior probability, duration, and course from its start."""
     ramps = SHORTEST_RAMP * 2 ** np.arange(max(0, np.log2(length / SHORTEST_RAMP) + 1))
-    spikes = np.unique(np.geomspace(1, length, 48).astype(int))
+    bursts = np.unique(np.geomspace(1, length, 48).astype(int))
     age = np.arange(1, length + 1)
-    templates = np.vstack(
-        [np.ones(length), np.minimum(age / ramps[:, None], 1), age <= spikes[:, None]]
+    in_burst = age <= bursts[:, None]
+    shapes, priors, durations, courses = zip(
+        ("step", 0.5, [length], np.ones(length)),
+        ("step", 0.1, bursts, np.where(in_burst, 1, REMAINDER)),
+        ("gradual", 0.2, ramps, np.minimum(age / ramps[:, None], 1)),
+        ("spike", 0.2, bursts, in_burst),
+        strict=True,
     )
-    shapes = np.array(["step", *["gradual"] * len(ramps), *["spike"] * len(spikes)])
-    return shapes, np.concatenate([[length], ramps, spikes]).astype(int), templates
+    counts = np.array([len(each) for each in durations])
+    prior = np.repeat(priors, counts) / np.repeat(counts, counts)
+    return np.repeat(shapes, counts), prior, np.concatenate(durations), np.vstack(courses)
 
 
 def _fit(series: Array, templates: Array, persistence: float) -> tuple[Array, Array, Array]:
