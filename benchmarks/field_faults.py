@@ -84,6 +84,8 @@ def figures(runs):
         measures.append((f"{name}, if harmful: ALERT or BROKEN", (case == name) & harmful, alert))
         measures.append((f"{name}: OK", case == name, ok))
     for name, among, hit in measures:
-        sides = [runs.filter(among, outcomes=each).select(hit).to_series() for each in (True, False)]
+        sides = [
+            runs.filter(among, outcomes=each).select(hit).to_series() for each in (True, False)
+        ]
         counts = " / ".join(map(str, dict.fromkeys(map(len, sides))))
         yield [name, counts, *(side.mean() for side in sides)]

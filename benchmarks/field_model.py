@@ -37,7 +37,7 @@ def deployments(path):
 def _is_measurement(column):
     """Not a flag, a part of the calendar or mostly one value, in which a fault is too plain."""
     counts = column.unique_counts()
-    return column.dtype.is_numeric() and len(counts) > 31 and counts.max() < len(column) / 2
+    return (column.dtype.is_float() or len(counts) > 24) and counts.max() < len(column) / 2
 
 
 class Deployment:
@@ -61,9 +61,11 @@ class Deployment:
         held_out = [
             self.score(past.filter(fold == k), self._fit(past.filter(fold != k))) for k in range(4)
         ]
-        measured = [name for name in self.features if _is_measurement(past[name])]
-        self.sd = {name: past[name].std() for name in measured}
-        self.targets = sorted(measured, key=lambda name: -self._reliance(past, name))[:2]
+        numbers = [past[name] for name in self.features if past[name].dtype.is_numeric()]
+        numbers.sort(key=lambda x: (_is_measurement(x), self._reliance(past, x.name)), reverse=True)
+        # The two columns to damage.
+        self.targets = [column.name for column in numbers[:2]]
+        self.sd = {name: past[name].std() for name in self.targets}
         floats = dict.fromkeys(self.targets, pl.Float64)
         self.reference = pl.concat(held_out).sort("t", maintain_order=True).cast(floats)
         self.table = pl.concat([self.reference, self.score(live).cast(floats)])
@@ -72,7 +74,9 @@ class Deployment:
 
     def score(self, rows, model=None):
         model, inputs = model or self._model, self._inputs(rows)
-        scores = model.predict_proba(inputs)[:, 1] if self.task == "binary" else model.predict(inputs)
+        scores = (
+            model.predict_proba(inputs)[:, 1] if self.task == "binary" else model.predict(inputs)
+        )
         return rows.with_columns(score=pl.Series(scores, dtype=pl.Float64))
 
     def windows(self):

@@ -25,9 +25,10 @@ def between(first, last):
     return (first <= PERIODS) & (last >= PERIODS)
 
 
-def test_the_humidity_of_the_flights_rose_in_early_december():
+@pytest.mark.parametrize("window", [21, 28, 35])
+def test_the_humidity_of_the_flights_rose_as_december_began(window):
     demo = dg.datasets.DEMOS["flights"]
-    options = demo.options | {"policy": "fixed", "explain": False}
+    options = demo.options | {"policy": "fixed", "explain": False, "window": window}
     report = dg.monitor(demo.load(), **options)
     [onset] = {row.onset for row in report.flagged if row.subject == "humidity"}
     assert "2013-11-25" <= onset.at <= "2013-12-10"
@@ -63,3 +64,16 @@ def test_a_burst_that_ends_is_a_spike():
 
 def test_noise_is_seldom_dated():
     assert sum(onset_of(noise(seed)) is not None for seed in range(40)) <= 8
+
+
+@pytest.mark.parametrize(("further", "expected"), [(3, 180), (0, 40)])
+def test_a_move_that_still_stands_is_dated_unless_there_is_a_step_on_top(further, expected):
+    course = 3 * (PERIODS >= 40) + further * (PERIODS >= 180)
+    onsets = [onset_of(course + noise(seed) / 2) for seed in range(40)]
+    assert np.mean([abs(onset.at - expected) <= 1 for onset in onsets]) >= 0.85
+
+
+def test_one_very_bad_day_is_not_the_change():
+    course = 3 * (PERIODS >= 172) + 25 * between(185, 185)
+    onsets = [onset_of(course + noise(seed) / 2) for seed in range(40)]
+    assert np.mean([(onset.shape, onset.at) == ("step", 172) for onset in onsets]) >= 0.8

@@ -16,7 +16,7 @@ SHORTEST_RAMP = 8
 MOST_PERSISTENCE = 0.98
 # Under these log odds against no change, a date would be a guess.
 LEAST_EVIDENCE = 1.0
-# Past these, a change that lasts in one series shows that a spike in another is not all.
+# Past these, a recent change that lasts is dated in place of a clearer spike or an older move.
 STRONG_EVIDENCE = 4.0
 # What remains of a step that eases, and would otherwise be taken to have passed.
 REMAINDER = 1 / 3
@@ -79,22 +79,36 @@ def _onset(totals: Array, weights: Array, window: int, label: Label) -> _Dated |
     series[thin] = np.interp(periods[thin], periods[~thin], series[~thin])
     first_in_window = int(np.searchsorted(periods, groups[-1] + 1 - window))
     first_in_window = min(first_in_window, len(series) - 1)
-    length = len(series) - first_in_window
 
-    # Look back twice as far each time, until quiet periods precede the change. An older move that
-    # came and went is then never reached.
-    back = 2 * length
-    while True:
-        start = max(len(series) - back, 0)
-        change = _likeliest(series[start:], first_in_window - start)
-        if not start or change.earliest >= length / 4:
-            break
-        back *= 2
+    start, change = _latest(series, first_in_window)
     at, earliest, latest = (label(periods[start + place]) for place in change[:3])
     until = None if change.until is None else label(periods[start + change.until])
     recent = start + change.latest >= first_in_window
     ongoing = recent and until is None and change.evidence >= STRONG_EVIDENCE
     return _Dated(Onset(at, earliest, latest, change.shape, until), change.evidence, ongoing)
+
+
+def _latest(series: Array, first_in_window: int) -> tuple[int, _Change]:
+    """The change that the window shows, and the place from which its own places are counted.
+
+    It looks back twice as far each time, until quiet periods precede the change. An older move
+    that came and went is then never reached.
+    """
+    length = len(series) - first_in_window
+    back, quiet = 2 * length, length / 4
+    while True:
+        start = max(len(series) - back, 0)
+        change = _likeliest(series[start:], first_in_window - start)
+        if not start or change.earliest >= quiet:
+            return start, change
+        if back == 2 * length:
+            # An older move still stands. A clear step on top of it is the news.
+            standing = max(np.median(series[start : first_in_window - int(quiet)]), 0)
+            change = _likeliest(series[start:] - standing, length)
+            is_clear = change.shape == "step" and change.evidence >= STRONG_EVIDENCE
+            if is_clear and change.earliest >= quiet:
+                return start, change
+        back *= 2
 
 
 def _likeliest(series: Array, first_in_window: int) -> _Change:
@@ -103,7 +117,7 @@ def _likeliest(series: Array, first_in_window: int) -> _Change:
     The interval is the middle of the posterior of the start, over all the shapes.
     """
     # A loss or a rate is noisier when it is high. This keeps its worst day from being the change.
-    series = np.arcsinh(series / (np.abs(series).mean() or 1))
+    series = np.arcsinh(series / (2 * np.abs(series).mean() or 1))
     shapes, prior, durations, templates = _templates(len(series))
     ends = np.arange(len(series)) + durations[:, None]
     is_spike = (shapes == "spike")[:, None]
