@@ -157,13 +157,13 @@ def _templates(length: int) -> tuple[Array, Array, Array, Array]:
     bursts = np.unique(np.geomspace(1, length, 48).astype(int))
     age = np.arange(1, length + 1)
     in_burst = age <= bursts[:, None]
-    shapes, priors, durations, courses = zip(
-        ("step", 0.5, [length], np.ones(length)),
+    families: list[tuple[Shape, float, Array, Array]] = [
+        ("step", 0.5, np.array([length]), np.ones(length)),
         ("step", 0.1, bursts, np.where(in_burst, 1, REMAINDER)),
         ("gradual", 0.2, ramps, np.minimum(age / ramps[:, None], 1)),
         ("spike", 0.2, bursts, in_burst),
-        strict=True,
-    )
+    ]
+    shapes, priors, durations, courses = zip(*families, strict=True)
     counts = np.array([len(each) for each in durations])
     prior = np.repeat(priors, counts) / np.repeat(counts, counts)
     return np.repeat(shapes, counts), prior, np.concatenate(durations), np.vstack(courses)
