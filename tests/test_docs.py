@@ -40,6 +40,13 @@ def test_the_examples_run(folder, page):
     assert list(folder.glob("*.html"))
 
 
+def test_the_examples_of_each_kind_of_model_hold():
+    names = {}
+    for _, code in blocks("docs/models.md"):
+        exec(code, names)
+    assert names["report"].task == "multiclass"
+
+
 def test_the_config_example_is_valid(folder):
     [(_, text)] = blocks("docs/options.md")
     (folder / "a.toml").write_text(text)

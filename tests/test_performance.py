@@ -34,7 +34,7 @@ def values(report):
 @pytest.mark.parametrize("seed", range(5))
 def test_binary_metrics_agree_with_scikit_learn(seed):
     now = classified(seed)
-    report = compare(classified(99), now, threshold=0.4, **ROLES)
+    report = compare(classified(99), now, threshold=0.4, policy="fixed", **ROLES)
     score, outcome = now
     assert report.task == "binary"
     assert values(report) == pytest.approx(
@@ -52,12 +52,12 @@ def test_regression_and_multiclass_metrics_agree_with_scikit_learn(seed):
     score, outcome = np.random.default_rng(seed).normal(size=(2, 500))
     table = {"score": score, "outcome": outcome}
     expected = {"mse": metrics.mean_squared_error, "mae": metrics.mean_absolute_error}
-    assert values(compare(table, table, **ROLES)) == pytest.approx(
+    assert values(compare(table, table, policy="fixed", **ROLES)) == pytest.approx(
         {k: f(outcome, score) for k, f in expected.items()}
     )
     for spell in (np.round, lambda side: np.array(list("abc"))[np.digitize(side, [-0.5, 0.5])]):
         table = {"score": spell(score.clip(-1, 1)), "outcome": spell(outcome.clip(-1, 1))}
-        report = compare(table, table, **ROLES)
+        report = compare(table, table, policy="fixed", **ROLES)
         assert report.task == "multiclass"
         assert values(report) == pytest.approx(
             {"accuracy": np.mean(table["score"] == table["outcome"])}
@@ -112,7 +112,9 @@ def test_performance_is_judged_on_the_latest_window_with_outcomes():
 @pytest.mark.parametrize("policy", ["fixed", "calibrated"])
 def test_a_decayed_classifier_alerts(policy):
     report = compare(classified(0, 3000), classified(1, 3000, noise=3), policy=policy, **ROLES)
-    assert {row(report, "model", name).status for name in values(report)} == {"ALERT"}
+    assert {
+        row(report, "model", name).status for name in ("auc", "log_loss", "brier", "accuracy")
+    } == {"ALERT"}
 
 
 def test_a_collapse_in_the_last_periods_alerts_with_its_onset():

@@ -32,16 +32,24 @@ def table(metric, seed, damaged=False):
         return frame.with_columns(
             x1=cells if "numbers" in metric.kinds else pl.format("l{}", cells)
         )
-    if metric.tasks[0] == "binary":
-        score, outcome = 1 / (1 + np.exp(-3 * score)), outcome > 0
+    if metric.ideal is not None:
+        score = signal + 2 * damaged
+    chance = 1 / (1 + np.exp(-3 * score))
+    if task_of(metric) == "binary":
+        score, outcome = chance, outcome > 0
+    elif task_of(metric) == "multiclass":
+        return frame.with_columns(p=1 - chance, q=chance, y=outcome > 0).drop("x0")
     return frame.with_columns(p=score, y=outcome).drop("x0")
+
+
+def task_of(metric):
+    return "regression" if "regression" in metric.tasks else metric.tasks[0]
 
 
 def row_of(metric, current, **options):
     if isinstance(metric, PerformanceMetric):
-        options |= {"score": "p", "outcome": "y", "task": metric.tasks[0]}
-        if metric.relative:
-            options["task"] = metric.tasks[-1]
+        score = "p,q" if "q" in current else "p"
+        options |= {"score": score, "outcome": "y", "task": task_of(metric), "metrics": metric.name}
     report = compare(table(metric, 0), current, **PANEL, **options)
     [row] = [r for r in report.rows if r.metric == metric.name and r.subject in ("x1", "model")]
     return row
@@ -51,13 +59,14 @@ def row_of(metric, current, **options):
 def test_a_metric_is_quiet_on_its_own_reference_and_worse_on_damaged_rows(metric):
     same, damaged = row_of(metric, table(metric, 0)), row_of(metric, table(metric, 0, True))
     assert same.value == pytest.approx(same.baseline, abs=1e-3)
-    assert metric.worse * (damaged.value - same.value) > 0.1
+    change, two_sided = damaged.value - same.value, getattr(metric, "ideal", None) is not None
+    assert (abs(change) if two_sided else metric.worse * change) > 0.1
     assert (same.status, damaged.status) == (("OK", "ALERT") if metric.bounds else (None, None))
 
 
 @pytest.mark.parametrize(
     "metric",
-    [m for m in METRICS if m.bounds and getattr(m, "conventional", True)],
+    [m for m in METRICS if m.bounds and m.conventional],
     ids=lambda m: type(m).__name__,
 )
 def test_a_judged_metric_s_options_set_its_bounds(metric):

@@ -12,7 +12,7 @@ from driftgauge.core.arrays import Array
 from driftgauge.core.options import Options
 from driftgauge.core.result import Check
 from driftgauge.core.wording import number, plural
-from driftgauge.metrics.metric import Bounds, PerformanceMetric
+from driftgauge.metrics.metric import Bounds, Loss, PerformanceMetric
 from driftgauge.profile.expectation import Expectation
 from driftgauge.profile.series import Series
 from driftgauge.table.axis import Periods
@@ -60,12 +60,17 @@ class Decay:
         value, timed = series.mean or 0.0, bool(periods and self.expectation.noises)
         outlook = self.expectation.over(series.weight, periods.ticks if periods else None)
         expected, seen = (float(metric.kinder(each.item(), usual)) for each in outlook[:2])
+        if metric.ideal is not None and not np.isnan(metric.ideal):
+            seen = float(metric.kinder(seen, metric.ideal))
         length, weight = int(np.count_nonzero(series.weight)), float(series.weight.sum())
 
         # A loss's noise grows with its size, so take the stretch's at the baseline's size.
-        shrink = (usual / value) ** 2 if metric.relative and value > usual else 1
+        shrink = (usual / value) ** 2 if isinstance(metric, Loss) and value > usual else 1
         variance = self.expectation.row_variance / self.expectation.weight
         sampling = np.sqrt(variance + series.sampling_variance * shrink) * -ndtri(self.risk)
+        if metric.granular:
+            sampling = np.maximum(sampling, self.expectation.sampling(weight, self.risk)[0])
+            sampling += 1 / weight
         steps = np.maximum(self._reach(length, weight), sampling) if timed else sampling
         edges = self._worsened(expected, steps)
         if self.is_main and timed:
@@ -165,7 +170,7 @@ class Decay:
     def _worsened(self, expected: float, steps: Array) -> Array:
         """A loss's steps are in proportion to its size at the time."""
         usual = self.expectation.mean.item()
-        scale = expected / usual if self.metric.relative and usual > 0 else 1
+        scale = expected / usual if isinstance(self.metric, Loss) and usual > 0 else 1
         return self.metric.worsened(expected, steps * scale)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 from msgspec import structs
@@ -12,14 +13,16 @@ from driftgauge.checks.feed.outcomes import ARRIVED
 from driftgauge.checks.grade import Cap, capped, explained, grade, judged, moved_from, unjudged
 from driftgauge.checks.level import Scanner
 from driftgauge.core.arrays import Array
-from driftgauge.core.options import Options, Task
+from driftgauge.core.errors import InputError
+from driftgauge.core.options import Options
 from driftgauge.core.result import Check, Status
 from driftgauge.core.wording import capital, number, percent
-from driftgauge.metrics.metric import SAMPLES, WINDOWS, Bounds, Null, PerformanceMetric
-from driftgauge.metrics.registry import metrics_for
+from driftgauge.metrics.metric import SAMPLES, WINDOWS, Bounds, Loss, Null, PerformanceMetric
+from driftgauge.metrics.selection import is_named, requirements, selected
 from driftgauge.profile.expectation import Stretch
 from driftgauge.profile.scoring import CHANCE, PerformanceBaseline, PerformanceSummary
 from driftgauge.table.axis import Periods
+from driftgauge.table.model import Model
 
 RANKS_ONLY = Cap("A ranking is not harmed by that alone, so it is WATCH at most.")
 
@@ -28,7 +31,7 @@ RANKS_ONLY = Cap("A ranking is not harmed by that alone, so it is WATCH at most.
 class PerformanceJudge:
     """Judges windows of performance against the baseline, within its share of the risk."""
 
-    task: Task
+    model: Model
     # What the rows' baselines and fixed statuses come from.
     baseline: PerformanceBaseline
     # What sets the calibrated bounds: the baseline, or a reference that can be trusted.
@@ -41,12 +44,26 @@ class PerformanceJudge:
     @cached_property
     def metrics(self) -> list[PerformanceMetric]:
         """Those that apply, less any that the baseline is too old to know."""
-        known = [each for each in metrics_for(self.task) if each.name in self.baseline.metrics]
-        return [m for m in known if self.baseline.has_probabilities or not m.needs_probabilities]
+        known = (each for each in self._selected if each.name in self.baseline.metrics)
+        return [each for each in known if self._applies(each)]
 
     @property
     def skipped(self) -> list[str]:
-        return [m.name for m in metrics_for(self.task) if m.name not in self.baseline.metrics]
+        return [each.name for each in self._selected if each.name not in self.baseline.metrics]
+
+    @cached_property
+    def _selected(self) -> list[PerformanceMetric]:
+        return selected(self.model, self.options)
+
+    def _applies(self, metric: PerformanceMetric) -> bool:
+        undecided = metric.needs_threshold and self.options.threshold is None
+        if self.baseline.has_probabilities or not (metric.needs_probabilities or undecided):
+            return True
+        required = (each.metric for each in requirements(self.options.require))
+        if is_named(metric, [*self.options.metrics, *required]):
+            needs = "a --threshold" if undecided else "scores from 0 to 1"
+            raise InputError(f"{capital(metric.label)} needs {needs}.")
+        return False
 
     def has_arrived(self, window: PerformanceSummary) -> bool:
         """Whether enough of a window's outcomes are in for it to be judged."""
@@ -61,7 +78,12 @@ class PerformanceJudge:
         """All the rows of a window, which has `periods` if there is a time column."""
         if not self.has_arrived(window):
             why = f"Outcomes have arrived for {percent(window.coverage)} of the rows."
-            return self.withhold(window, "PENDING", why)
+            return [
+                self._judge(metric, window, periods)
+                if metric and not metric.needs_outcomes
+                else row
+                for metric, row in zip_longest(self.metrics, self.withhold(window, "PENDING", why))
+            ]
         rows = [self._judge(metric, window, periods) for metric in self.metrics]
         if (
             self.options.policy == "calibrated"
@@ -84,15 +106,18 @@ class PerformanceJudge:
     ) -> Check:
         check, expectation = self._measure(metric, window), self.yardstick.metrics.get(metric.name)
         name = capital(metric.label)
+        # A window may well lack a rare class, and the main metric still speaks for it.
+        unknown: Status | None = None if metric.granular and not self.options.metrics else "UNKNOWN"
         if check.value is None:
             if cannot_rank(window):
                 why = "No period can be ranked: in each, the score or the outcome is constant."
                 return unjudged(check, "ALERT" if expectation else "UNKNOWN", why)
-            return unjudged(check, "UNKNOWN", f"{name} needs {metric.needs}.")
+            return unjudged(check, unknown, f"{name} needs {metric.needs}.")
         if expectation is None:
-            return unjudged(check, "UNKNOWN", f"{name} cannot be measured in the baseline.")
+            return unjudged(check, unknown, f"{name} cannot be measured in the baseline.")
         if metric.bounds is None:
             return check
+        metric = metric.facing(check.value, expectation)
         usual = expectation.mean.item() if check.baseline is None else check.baseline
         convention = metric.convention(usual, self.options)
         if self.options.policy == "fixed":
@@ -101,20 +126,23 @@ class PerformanceJudge:
         is_main = metric is self.metrics[0]
         share = "main" if is_main else "rest"
         risk = self.risk * PERFORMANCE_SHARES[share] / (1 if is_main else len(self.metrics) - 1)
+        risk = risk if metric.ideal is None else risk / 2
         decay = Decay(metric, expectation, self.options, risk, is_main)
         now = decay.of(window.metrics[metric.name], periods)
         floor = metric.convention(now.expected, self.options)
         allows_for = WINDOWS if now.timed else SAMPLES
         quantiles = now.expected + metric.worse * now.bounds
         null = Null(quantiles, allows_for, is_main or not now.timed or expectation.learnt)
-        cap = RANKS_ONLY if self.task == "ranking" and metric.relative else self.cap
+        cap = RANKS_ONLY if self.model.task == "ranking" and isinstance(metric, Loss) else self.cap
         check = capped(grade(check, metric, name, convention, null, floor, cap), cap)
+        if not metric.conventional and not self.options.metrics:
+            check = structs.replace(check, fixed_status=None)
         if not np.isclose(now.expected, usual):
             check = structs.replace(check, expected=now.expected)
             check = explained(check, f"By the reference, {number(now.expected)} was expected.")
         if check.status != "OK":
             return check
-        if now.bounds[1] > metric.large(now.expected) > 0:
+        if metric.conventional and now.bounds[1] > metric.large(now.expected) > 0:
             check = structs.replace(check, detectable=float(now.bounds[1]))
         if is_main and (waiting := decay.too_noisy(now, window.metrics[CHANCE])):
             return explained(structs.replace(check, status="PENDING"), waiting)
@@ -144,4 +172,4 @@ class PerformanceJudge:
 def cannot_rank(window: PerformanceSummary) -> bool:
     """Whether a ranking model has scores and outcomes, but no period in which both vary."""
     ic = window.metrics.get("ic")
-    return bool(ic and not ic.weight.any() and window.metrics["mse"].weight.any())
+    return bool(ic and not ic.weight.any() and window.metrics[CHANCE].weight.any())

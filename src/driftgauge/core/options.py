@@ -64,7 +64,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     entity: Annotated[
         str | None, _about("Columns", "The column that names a stock, customer or site.", READING)
     ] = None
-    score: Annotated[str | None, _about("Columns", "The model's output.", READING)] = None
+    score: Annotated[
+        str | None,
+        _about("Columns", "The model's output, or its class probabilities as a,b,c.", READING),
+    ] = None
     outcome: Annotated[str | None, _about("Columns", "What really happened.", READING)] = None
     features: Annotated[
         Names, _about("Columns", "Judge only these, and not every other column.", READING)
@@ -122,8 +125,24 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         str | None, _about("Performance", "The positive class of a binary outcome.", takes="CLASS")
     ] = None
     threshold: Annotated[
-        float, _about("Performance", "The score from which a binary model says yes.")
-    ] = 0.5
+        float | None,
+        _about(
+            "Performance",
+            "The score from which a binary model says yes. Default: 0.5 for probabilities.",
+        ),
+    ] = None
+    direction: Annotated[
+        Literal["higher", "lower"] | None,
+        _about(
+            "Performance", "Which scores mean yes, or rank first. Default: read from the reference."
+        ),
+    ] = None
+    metrics: Annotated[
+        Names, _about("Performance", "Judge these in place of the task's own.", takes="NAME,...")
+    ] = ()
+    require: Annotated[
+        Names, _about("Performance", "Hard limits, such as auc>=0.7.", takes="LIMIT,...")
+    ] = ()
     outcome_delay: Annotated[
         int | str | None,
         _about(
@@ -277,6 +296,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         if column in (self.time, self.entity, self.id) or column in self.exclude:
             return False
         return not self.features or column in self.features or column in self.key
+
+    @property
+    def cutoff(self) -> float:
+        return 0.5 if self.threshold is None else self.threshold
 
     @property
     def fewest_rows(self) -> int:

@@ -8,9 +8,10 @@ from driftgauge.core.arrays import Array
 from driftgauge.core.result import Estimate
 from driftgauge.diagnose.basis import build_basis, standardise
 from driftgauge.diagnose.mixture import FEWEST_CLASS_ROWS, Mixture
+from driftgauge.diagnose.relation import rising_scores
 from driftgauge.profile.ranks import auc, midranks, normal_scores
 from driftgauge.profile.sample import Sample
-from driftgauge.table.layout import Model
+from driftgauge.table.model import Model
 
 # The interval covers 90%.
 DRAWS, INTERVAL_ERRORS = 120, 1.645
@@ -30,7 +31,7 @@ def estimate(
     Intervals come from simulation: coefficients from their normal posterior, then outcomes.
     `mixture` is given if the class rate moved, and `exact` holds the baseline's own figures.
     """
-    later, score = sample.later, sample.variables[model.score.name].values
+    later, score = sample.later, rising_scores(sample, model)
     positive = sample.variables[model.outcome.name].equals(model.positive)[~later]
     if min(positive.sum(), (~positive).sum()) < FEWEST_CLASS_ROWS:
         return ()
@@ -61,7 +62,7 @@ def estimate(
     outcomes = expit(odds)
     outcomes[:, 1:] = random.random((len(odds), DRAWS - 1)) < outcomes[:, 1:]
 
-    predicted, rate = score >= threshold, outcomes.mean(axis=0)
+    predicted, rate = score >= model.oriented(threshold), outcomes.mean(axis=0)
     rank_covariance = (midranks(score[later]) - 0.5) @ outcomes / len(outcomes)
     # The Mann-Whitney identity: AUC = 1/2 + cov(rank, y) / var(y), with ranks from 0 to 1.
     areas = 0.5 + rank_covariance / np.maximum(rate * (1 - rate), 1e-12)
@@ -71,6 +72,8 @@ def estimate(
         "accuracy": ((predicted[~later] == positive).mean(), correct.mean(axis=0)),
         "class_rate": (positive.mean(), rates if mixture else rate),
     }
+    if "accuracy" not in exact and not 0 <= score.min() <= score.max() <= 1:
+        del figures["accuracy"]  # points have no threshold
     estimates = []
     for metric, (sampled, draws) in figures.items():
         # The sample gives the change. The baseline itself is known from all its rows.

@@ -133,7 +133,7 @@ class Fits:
         sample = self._unlabelled
         if not self.flags.inputs_moved:
             sample = sample.select([model.score.name, model.outcome.name])
-        return estimate(sample, model, self.sides.current.options.threshold, mixture, exact)
+        return estimate(sample, model, self.sides.current.options.cutoff, mixture, exact)
 
     def class_rates(self, block: Block) -> dict[str, float]:
         """Each class's share of all the outcomes that a block has."""

@@ -19,7 +19,8 @@ from driftgauge.diagnose.contrast import Gap, contrast, larger
 from driftgauge.profile.ranks import auc, auc_terms, midranks
 from driftgauge.profile.sample import Sample
 from driftgauge.profile.variables import Variable
-from driftgauge.table.layout import Layout, Model
+from driftgauge.table.layout import Layout
+from driftgauge.table.model import Model
 
 MOST_CLASSES = 8
 LARGEST_ERROR = 1e50
@@ -127,7 +128,8 @@ def _split(sample: Sample, model: Model, basis: Basis) -> Split | None:
     """Compare the sides for given features. Given the score, a broken one would pass for a mix."""
     if model.score.name not in sample.variables:
         return None
-    unscored = [model.score.name not in sources for sources in basis.sources]
+    names = {column.name for column in model.columns}
+    unscored = [names.isdisjoint(sources) for sources in basis.sources]
     columns = basis.columns[:, unscored] if any(unscored) else basis.columns
     later, losses = sample.later, _metric_terms(sample, model)
     side = later - later.mean()
@@ -145,14 +147,33 @@ def _metric_terms(sample: Sample, model: Model) -> Array:
     score, outcome = sample.variables[model.score.name], sample.variables[model.outcome.name]
     if model.task == "binary":
         positive, old = outcome.equals(model.positive), ~sample.later
-        terms = auc_terms(score.values, positive)
-        return terms - terms[old].mean() + auc(score.values[old], positive[old])
+        scores = rising_scores(sample, model)
+        terms = auc_terms(scores, positive)
+        return terms - terms[old].mean() + auc(scores[old], positive[old])
     if model.task == "multiclass":
-        predicted, true = (np.array(one.levels)[one.values.astype(int)] for one in (score, outcome))
-        return np.asarray(predicted == true, float)
+        true = np.array(outcome.levels)[outcome.values.astype(int)]
+        return np.asarray(_predicted_labels(sample, model) == true, float)
     if model.task == "ranking":
-        return _period_ranks(score.values, sample) * _period_ranks(outcome.values, sample)
+        return _period_ranks(rising_scores(sample, model), sample) * _period_ranks(
+            outcome.values, sample
+        )
     return np.clip(score.values - outcome.values, -LARGEST_ERROR, LARGEST_ERROR) ** 2
+
+
+def rising_scores(sample: Sample, model: Model) -> Array:
+    """The scores as numbers that rise with the outcome."""
+    score = sample.variables[model.score.name]
+    if score.levels is None:
+        return model.oriented(score.values)
+    return np.asarray(_predicted_labels(sample, model) == model.positive, float)
+
+
+def _predicted_labels(sample: Sample, model: Model) -> Array:
+    if model.probabilities:
+        chances = [sample.variables[each.name].values for each in model.probabilities.values()]
+        return np.array(list(model.probabilities))[np.argmax(chances, axis=0)]
+    score = sample.variables[model.score.name]
+    return np.array([*map(model.label, score.levels or ())])[score.values.astype(int)]
 
 
 def _period_ranks(values: Array, sample: Sample) -> Array:

@@ -29,6 +29,10 @@ class Model(Stored):
     score: Column
     outcome: Column
     positive: str | None
+    lower: bool = False
+    spellings: dict[str, str] = {}
+    classes: list[str] = []
+    probabilities: dict[str, Column] = {}
 
 
 class Layout(Stored):

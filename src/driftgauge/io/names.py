@@ -8,7 +8,7 @@ import msgspec
 from driftgauge.core.errors import InputError, nearest
 from driftgauge.core.options import Options, flag
 
-_SINGLE = ("time", "entity", "score", "outcome", "by", "id")
+_SINGLE = ("time", "entity", "outcome", "by", "id")
 _NOT_COMPARED = ("time", "entity", "id", "exclude")
 _LISTS = ("features", "exclude", "categorical", "key")
 
@@ -23,6 +23,16 @@ def renames(header: Collection[str], wanted: Collection[str]) -> dict[str, str]:
     absent = {fold(name): name for name in set(wanted) - set(header)}
     spare = sorted(set(header) - set(wanted))
     return {name: absent.pop(fold(name)) for name in spare if fold(name) in absent}
+
+
+def score_columns(score: str | None, header: Collection[str]) -> dict[str, str]:
+    """The columns of `--score` by label: one, or class probabilities as `a,b` or `x=a,y=b`."""
+    if score is None:
+        return {}
+    if "," not in score or fold(score) in map(fold, header):
+        return {score: score}
+    parts = (part.strip().rpartition("=") for part in score.split(","))
+    return {label or name: name for label, _, name in parts}
 
 
 def bind(options: Options, header: Collection[str], elsewhere: Collection[str] = ()) -> Options:
@@ -42,10 +52,14 @@ def bind(options: Options, header: Collection[str], elsewhere: Collection[str] =
     for option in _SINGLE:
         if name := getattr(options, option):
             bound[option] = find(option, name)
+    given = score_columns(options.score, header)
+    scores = {label: find("score", name) for label, name in given.items()}
+    parts = (name if label == given[label] else f"{label}={name}" for label, name in scores.items())
+    bound["score"] = ",".join(parts) or None
     for option in _LISTS:
         bound[option] = tuple(find(option, name) for name in getattr(options, option))
     bound["bounds"] = {find("bounds", name): value for name, value in options.bounds.items()}
-    roles = [bound[option] for option in _SINGLE[:4] if option in bound]
+    roles = [*scores.values(), *filter(None, map(bound.get, ("time", "entity", "outcome")))]
     for name in roles:
         if roles.count(name) > 1:
             raise InputError(f"The column {name!r} has two roles. Give each role its own column.")

@@ -1,5 +1,7 @@
 """What a metric declares. Its options, wording, bounds and onset all follow from that."""
 
+from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,6 +17,7 @@ from driftgauge.profile.expectation import Expectation
 from driftgauge.profile.scoring import Pairs, PerformanceSummary
 from driftgauge.profile.series import Series
 from driftgauge.profile.summary import ColumnSummary
+from driftgauge.table.model import Model
 
 SAMPLES = "samples of this size"
 WINDOWS = "its ordinary variation"
@@ -68,6 +71,7 @@ class Metric:
     # How far from its baseline it is WATCH and ALERT by convention. None if it only describes.
     bounds: tuple[float, float] | None = None
     relative = False  # whether those are parts of the baseline
+    conventional = True  # whether the fixed policy has it too
 
     @property
     def worse(self) -> int:
@@ -92,12 +96,12 @@ class Metric:
 
     def convention(self, baseline: float, options: Options) -> Bounds:
         steps = self.worse * self.steps(options)
-        return Bounds(*(baseline * (1 + steps) if self.relative else baseline + steps).tolist())
+        return Bounds(*(baseline + steps * (abs(baseline) if self.relative else 1)).tolist())
 
     def worsened(self, baseline: float, step: Array) -> Array:
         """The baseline, this much worse. Losses are skewed, so they move on a log scale."""
-        if self.relative and baseline > 0:
-            return baseline * np.exp(self.worse * np.minimum(step / baseline, 30))
+        if self.relative and baseline > 0 and not self.higher_is_better:
+            return baseline * np.exp(np.minimum(step / baseline, 30))
         return baseline + self.worse * step
 
     def excess(
@@ -145,7 +149,6 @@ class Statistic(Metric):
     kinds: tuple[str, ...] = ("numbers", "levels")
     roles: tuple[str, ...] = ("feature", "score", "outcome")
     needs_values = True  # on both sides
-    conventional = True  # whether the fixed policy has it too
     budget = 0.05  # its weight in the column's share of false alarms
 
     @property
@@ -204,25 +207,53 @@ class PerformanceMetric(Metric):
 
     tasks: tuple[Task, ...]
     needs = "rows with a score and an outcome"
+    # Otherwise it is judged only if an option names it.
+    default = True
     needs_probabilities = False
+    needs_threshold = False  # which is 0.5 for probabilities
+    needs_outcomes = True
+    # Whether its weight counts rows that may be few, so that one of them moves it by much.
+    granular = False
+    # Set if it can go wrong either way: the value that is never a decay, or NaN if there is none.
+    ideal: float | None = None
     # A decay that nobody would want to miss, in the terms of `bounds`.
     large_decay = 0.1
     # A decay that is an ALERT however the model has wandered before, if sampling cannot explain it.
     severe_decay = 0.12
     lowest = 0.0  # of a metric that is better when higher
 
+    def of_model(self, model: Model) -> list["PerformanceMetric"]:
+        """Its rows for a model: none if it does not apply, or one for each class."""
+        labels_only = model.task == "multiclass" and not model.probabilities
+        return [] if self.needs_probabilities and labels_only else [self]
+
+    def is_default(self, model: Model, options: Options) -> bool:
+        return self.default and (self.conventional or options.policy == "calibrated")
+
+    def parts(self, model: Model) -> Mapping[str, Callable[[Pairs], Series]]:
+        """Other series that `measure` needs, by name."""
+        return {}
+
+    def facing(self, value: float, expectation: Expectation) -> "PerformanceMetric":
+        """If it can go wrong either way: itself, with the way that it went as the worse one."""
+        if self.ideal is None:
+            return self
+        faced = copy(self)
+        faced.higher_is_better = value < expectation.mean.item()
+        return faced
+
     def terms(self, pairs: Pairs) -> Array:
         """A value for each row, whose mean is the metric."""
         raise NotImplementedError
 
     def summarise(self, pairs: Pairs) -> Series:
-        series = Series.of(self.terms(pairs).astype(float), pairs.period, pairs.periods)
+        series = pairs.series(self.terms(pairs))
         return series.by_period() if pairs.task == "ranking" else series
 
     def summarise_chance(self, pairs: Pairs) -> Series:
         terms = self.chance_terms(pairs)
         assert terms is not None
-        return Series.of(terms + np.zeros(len(pairs.period)), pairs.period, pairs.periods)
+        return pairs.series(terms + np.zeros(len(pairs.period)))
 
     def measure(self, window: PerformanceSummary) -> Figure:
         return Figure(window.metrics[self.name].mean)

@@ -3,6 +3,7 @@
 from functools import cache
 
 from driftgauge.core.options import Task
+from driftgauge.core.wording import quoted
 from driftgauge.io.cells import Column
 from driftgauge.metrics.drift import (
     chi_square,
@@ -17,7 +18,17 @@ from driftgauge.metrics.drift import (
     wasserstein,
 )
 from driftgauge.metrics.metric import Metric, PerformanceMetric, Statistic
-from driftgauge.metrics.performance import accuracy, auc, hit_rate, ic, losses
+from driftgauge.metrics.performance import (
+    accuracy,
+    auc,
+    calibration,
+    confusion,
+    hit_rate,
+    ic,
+    losses,
+    pr_auc,
+    r2,
+)
 from driftgauge.profile.kinds import kind_for
 
 METRICS: tuple[Metric, ...] = (
@@ -41,6 +52,22 @@ METRICS: tuple[Metric, ...] = (
     losses.LogLoss(),
     losses.Brier(),
     accuracy.Accuracy(),
+    losses.MulticlassLogLoss(),
+    auc.MulticlassAuc(),
+    calibration.Calibration(),
+    calibration.FlagRate(),
+    calibration.Bias(),
+    confusion.Recall(),
+    confusion.Precision(),
+    confusion.F1(),
+    confusion.MacroF1(),
+    auc.Gini(),
+    pr_auc.PrAuc(),
+    losses.Rmse(),
+    losses.Wape(),
+    r2.R2(),
+    ic.Spread(),
+    ic.Ndcg(),
 )
 BY_NAME = {metric.name: metric for metric in METRICS}
 HIGHER_IS_BETTER = frozenset(metric.name for metric in METRICS if metric.higher_is_better)
@@ -59,6 +86,9 @@ def metrics_for(task: Task) -> list[PerformanceMetric]:
 @cache
 def label(name: str) -> str:
     """A metric, a feed problem or a cause, as it is written within a sentence."""
+    if name.endswith("]"):
+        metric, _, of_class = name[:-1].partition("[")
+        return f"{label(metric)} of {quoted([of_class])}"
     metric, versus, rest = name.partition("_vs_")
     known = BY_NAME[metric].label if metric in BY_NAME else metric
     return f"{known}{versus}{rest}".replace("_", " ")

@@ -130,10 +130,12 @@ def _distributions(data: ChartData, role: str, baseline: str) -> Iterator[Panel]
 
 def _performance(data: ChartData, about: Row) -> Iterator[Panel]:
     rows = data.checks.filter(role="performance")
-    metrics = rows.filter(pl.col("metric").is_in(list(BY_NAME)))
+    metrics = rows.filter(pl.col("metric").str.split("[").list.first().is_in(list(BY_NAME)))
     sharp = max((SEVERITY[status] for status in rows.filter(metric="level")["status"]), default=0)
     drawn = 0
-    for check in metrics.head(2).to_dicts():
+    # The main metric, and the worst of the others.
+    checks = metrics.to_dicts()
+    for check in checks[:1] + sorted(checks[1:], key=lambda each: -SEVERITY[each["status"]])[:1]:
         curve = data.curves.filter(metric=check["metric"])
         if curve["value"].count() > 1:
             # A fall too brief to show in the rolling curve.

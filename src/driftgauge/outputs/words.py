@@ -82,7 +82,7 @@ def reading(check: Check) -> str:
         return f"{'a brief decay' if check.role == 'performance' else 'a move in level'} of {value}"
     if check.expected is not None:
         return f"{name} {value}, where {usual} was expected"
-    is_measure = check.role == "performance" and check.metric in BY_NAME
+    is_measure = check.role == "performance" and check.metric.partition("[")[0] in BY_NAME
     return f"{name} {value}" + (f", from {usual}" if is_measure else "")
 
 

@@ -27,15 +27,15 @@ def pairings_of(study: Study) -> list[Pairing]:
     if watched := study.layout.watched if study.whole else []:
         risk = study.risk("features", len(features) + len(watched))
         pairings += [Pairing(column, study.reference, risk) for column in watched]
-    score, outcome = study.layout.with_role("score"), study.layout.with_role("outcome")
+    scores = [column for column in study.layout.columns if column.role == "score"]
     quarter = study.risk("score", 4)
-    calibrated = study.options.policy == "calibrated"
-    # The outcome is WATCH at most, and only one of the score's pairings decides.
-    for column, risk in ((score, 2 * quarter), (outcome, quarter)):
-        if column and study.launch and (column is score or calibrated):
+    # The outcome is WATCH at most, and only one of a score's pairings decides.
+    risks = {column: 2 * quarter / len(scores) for column in scores}
+    risks |= {column: quarter for column in study.layout.columns if column.role == "outcome"}
+    for column, risk in risks.items():
+        if study.launch and (column in scores or study.options.policy == "calibrated"):
             pairings.append(Pairing(column, study.reference, risk, second=True))
-        if column:
-            pairings.append(Pairing(column, study.baseline, risk))
+        pairings.append(Pairing(column, study.baseline, risk))
     return pairings
 
 

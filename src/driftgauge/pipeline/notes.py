@@ -32,6 +32,14 @@ def notes_of(
             f", with {quoted([layout.model.positive])} as positive" if layout.model.positive else ""
         )
         yield f"The task was inferred: {layout.model.task}{positive}."
+    if layout.model and layout.model.lower and not options.direction:
+        way = "mean yes" if layout.model.task == "binary" else "rank first"
+        yield f"Lower scores {way}, as the reference shows. --direction overrules that."
+    if layout.model and layout.model.probabilities:
+        pairs = (
+            f"{quoted([label])} in {c.name!r}" for label, c in layout.model.probabilities.items()
+        )
+        yield f"Class probabilities: {', '.join(pairs)}."
     if axis.period and not options.period and (axis.period != "1d" or axis.bucketed):
         yield f"Time stamps were bucketed into periods of {axis.period}."
     periods = study.reference.window.periods

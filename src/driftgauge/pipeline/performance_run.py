@@ -6,23 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from driftgauge.checks.budget import PERFORMANCE_SHARES
 from driftgauge.checks.decay import Decay
 from driftgauge.checks.grade import Cap, explained
 from driftgauge.checks.onset import dated, is_flagged, subject_onset
 from driftgauge.checks.performance import PerformanceJudge, cannot_rank
+from driftgauge.checks.required import as_asked
 from driftgauge.core.arrays import Array
 from driftgauge.core.result import Check
 from driftgauge.metrics.metric import PerformanceMetric
-from driftgauge.metrics.registry import metrics_for
+from driftgauge.metrics.selection import selected
 from driftgauge.pipeline.reference import Reference, measure_performance
 from driftgauge.pipeline.study import IN_SAMPLE, OVERLAP, TOO_FEW_ROWS, Study
 from driftgauge.profile.expectation import Expectation
 from driftgauge.profile.scoring import CHANCE, PerformanceBaseline
 from driftgauge.profile.series import Series
 from driftgauge.table.axis import Periods
-from driftgauge.table.layout import Model
+from driftgauge.table.model import Model
 
 # A rolling figure needs this part of its window.
 ROLLING_SHARE = 1 / 3
@@ -70,19 +72,20 @@ class _PerformanceRun:
         in_sample: bool | None,
     ) -> None:
         self.study, self.model, self.short, self.broken = study, model, short, broken
-        self.windows = measure_performance(study.table, study.windows, model)
-        self.main, self.in_sample = metrics_for(model.task)[0], in_sample
+        wanted = selected(model, study.options)
+        self.windows = measure_performance(study.table, study.windows, model, wanted)
+        self.main, self.in_sample = wanted[0], in_sample
         self.calibrated = study.options.policy == "calibrated"
         between = {}
         if study.launch and len(self.windows) > 2:
             since, last = study.after_baseline(study.launch), len(self.windows) - 2
-            between = {name: self._live(name, last, since) for name in self.windows[0].metrics}
+            between = {each.name: self._live(each.name, last, since) for each in wanted}
         baseline = self.reference = study.baseline.performance_baseline(model, between)
         if study.launch and self.calibrated:
             self.reference = study.reference.performance_baseline(model, {})
 
         judge = PerformanceJudge(
-            model.task, baseline, self.reference, study.options, study.risk("performance")
+            model, baseline, self.reference, study.options, study.risk("performance")
         )
         self.launch_fell = self._launch_fell(judge)
         self.doubtful = self.calibrated and bool(
@@ -100,6 +103,9 @@ class _PerformanceRun:
         study, judge, counted = self.study, self.judge, self.counted
         places = range(len(self.windows))
         rows = [self._rows(place) if study.traces(place, counted) else [] for place in places]
+        # A hard limit is set for the whole model, and not for each segment.
+        options = study.options if study.whole else structs.replace(study.options, require=())
+        rows = [as_asked(each, judge.metrics, self.model, options) for each in rows]
         judged = study.windows[counted] if judge.has_arrived(self.windows[counted]) else None
         if not (study.table.axis.timed and study.live):
             return PerformanceResult(rows, rows[counted], judged, pl.DataFrame(), judge.skipped)
@@ -111,11 +117,14 @@ class _PerformanceRun:
                 judge.yardstick.metrics.get(m.name),
             )
             for m in judge.metrics
+            if any(row.metric == m.name for row in rows[counted])
         ]
         main = judge.yardstick.metrics.get(self.main.name)
         cycles = main.cycles if main and self.calibrated else ()
         verdict = self._dated(rows[counted])
-        return PerformanceResult(rows, verdict, judged, pl.concat(curves), judge.skipped, cycles)
+        return PerformanceResult(
+            rows, verdict, judged, pl.concat(curves or [pl.DataFrame()]), judge.skipped, cycles
+        )
 
     def _launch_fell(self, judge: PerformanceJudge) -> bool:
         if not (self.study.launch and self.calibrated and self.reference.metrics[self.main.name]):
@@ -132,7 +141,7 @@ class _PerformanceRun:
     def _rows(self, place: int) -> list[Check]:
         study, judge, model = self.study, self.judge, self.model
         span, window = study.windows[place], self.windows[place]
-        faulty = [c.name for c in (model.score, model.outcome) if c.name in self.broken[place]]
+        faulty = [c.name for c in model.columns if c.name in self.broken[place]]
         # Pairs that cannot be ranked are an ALERT of their own, whatever the feed check says.
         if faulty and not cannot_rank(window):
             return judge.withhold(window, "UNKNOWN", f"The feed of {faulty[0]!r} is broken.")
@@ -217,7 +226,8 @@ class _PerformanceRun:
                 # Where the metric has stopped being measurable, that is the change.
                 rises[metric.name] = (live.weight == 0).astype(float), np.ones(len(live.weight))
             else:
-                rises[metric.name] = metric.excess(expectation, live, periods.ticks)
+                faced = metric.facing(check.value, expectation)
+                rises[metric.name] = faced.excess(expectation, live, periods.ticks)
         return dated(rows, subject_onset(rises.values(), len(span), periods.label))
 
 
@@ -242,7 +252,10 @@ def _curve(
     expected = np.full(len(seen), np.nan)
     if expectation and study.options.policy == "calibrated":
         ticks = study.table.axis.periods(study.live).ticks
-        expected[:] = metric.kinder(expectation.at(ticks)[0], expectation.mean)
+        seasonal = expectation.at(ticks)[0]
+        expected[:] = (
+            metric.kinder(seasonal, expectation.mean) if metric.ideal is None else seasonal
+        )
     return pl.DataFrame(
         {
             "period": stamps[study.live.start : study.live.stop],

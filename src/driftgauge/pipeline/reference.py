@@ -13,7 +13,9 @@ from driftgauge.core.options import Options
 from driftgauge.core.result import Window
 from driftgauge.core.threads import one_thread
 from driftgauge.io.cells import Column
-from driftgauge.metrics.registry import metrics_for, statistics_for
+from driftgauge.metrics.metric import PerformanceMetric
+from driftgauge.metrics.registry import statistics_for
+from driftgauge.metrics.selection import available, selected
 from driftgauge.profile.column_baseline import ColumnBaseline, learn_column
 from driftgauge.profile.expectation import Expectation
 from driftgauge.profile.keys import keys_job
@@ -30,8 +32,9 @@ from driftgauge.profile.series import Series
 from driftgauge.profile.summary import distribution, summarise
 from driftgauge.profile.table_baseline import TableBaseline, learn_table
 from driftgauge.profile.turnover import lasting_levels, stages_of
-from driftgauge.table.layout import Layout, Model
+from driftgauge.table.layout import Layout
 from driftgauge.table.memory import Job, MemoryTable, Table
+from driftgauge.table.model import Model
 
 
 class Reference(Protocol):
@@ -141,10 +144,15 @@ class RowsReference:
     def performance_baseline(
         self, model: Model, later: Mapping[str, Series]
     ) -> PerformanceBaseline:
-        summaries = measure_performance(self.table, [self.span, *self.history], model)
+        return self.learn_performance(model, later, selected(model, self.options))
+
+    def learn_performance(
+        self, model: Model, later: Mapping[str, Series], wanted: Sequence[PerformanceMetric]
+    ) -> PerformanceBaseline:
+        summaries = measure_performance(self.table, [self.span, *self.history], model, wanted)
         seasons = self.options.season if self.table.axis.timed else None
         metrics = {}
-        for metric in metrics_for(model.task):
+        for metric in wanted:
             name, value = metric.name, metric.measure(summaries[0]).value
             history = [
                 (each.metrics[name], t) for each, t in zip(summaries, self._ticks, strict=True)
@@ -163,10 +171,12 @@ def column_kernel(column: Column, bins: Bins) -> Callable[..., Any]:
 
 
 def measure_performance(
-    table: Table, spans: Sequence[range], model: Model
+    table: Table, spans: Sequence[range], model: Model, wanted: Sequence[PerformanceMetric] = ()
 ) -> list[PerformanceSummary]:
-    """Performance over each span, in one pass."""
-    metrics = {metric.name: metric.summarise for metric in metrics_for(model.task)}
-    metrics[CHANCE] = metrics_for(model.task)[0].summarise_chance
+    """Performance over each span, in one pass. The first metric, or the only one, is the main."""
+    wanted = wanted or available(model)[:1]
+    metrics = {name: part for metric in wanted for name, part in metric.parts(model).items()}
+    metrics |= {metric.name: metric.summarise for metric in wanted}
+    metrics[CHANCE] = wanted[0].summarise_chance
     kernel = partial(summarise_performance, model=model, metrics=metrics)
-    return table.collect([Job(s, kernel, [model.score.name, model.outcome.name]) for s in spans])
+    return table.collect([Job(span, kernel, [c.name for c in model.columns]) for span in spans])

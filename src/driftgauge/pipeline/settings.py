@@ -26,6 +26,7 @@ from driftgauge.core.options import (
 from driftgauge.core.spans import parse_duration, parse_number_span, parse_time_span
 from driftgauge.metrics.metric import Metric, Statistic
 from driftgauge.metrics.registry import METRICS
+from driftgauge.metrics.selection import requirements
 
 
 def _thresholds(metrics: Iterable[Metric]) -> dict[str, Declared]:
@@ -112,6 +113,8 @@ def _as_declared(name: str, value: Any) -> Any:
         return os.fspath(value)
     if name in ("outcomes", "snapshot") and not isinstance(value, str):
         return "<table>"  # options stay plain values, and the rows are taken from the call
+    if name == "score" and isinstance(value, Mapping):
+        return ",".join(f"{label}={column}" for label, column in value.items())
     if name in PER_SIDE and isinstance(value, Mapping):
         if unknown := value.keys() - set(get_args(Side)):
             side = str(unknown.pop())
@@ -123,7 +126,7 @@ def _as_declared(name: str, value: Any) -> Any:
         return str(value).lower() if isinstance(value, bool) else str(value)
     if name == "reference" and isinstance(value, list | tuple):
         return "..".join(map(str, value))
-    if name == "header" and isinstance(value, list | tuple):
+    if name in ("header", "score") and isinstance(value, list | tuple):
         return ",".join(map(str, value))
     if not isinstance(value, str):
         return value
@@ -161,6 +164,8 @@ def _check_spelling(name: str, value: Any) -> None:
     elif name == "season" and value not in (("auto",), ("none",)):
         for cycle in value:
             parse_duration(cycle, "--season")
+    elif name == "require":
+        requirements(value)
     elif name == "reference":
         numbered = re.fullmatch(r"[-0-9 ]?[0-9 ]+\.\. *-?[0-9 ]+", value)
         (parse_number_span if numbered else parse_time_span)(value)

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from driftgauge.core.progress import track
 from driftgauge.core.result import Window
 from driftgauge.formats import snapshot_file
 from driftgauge.io.cells import Column, factorise, read_numbers
+from driftgauge.metrics.selection import available
 from driftgauge.pipeline.reference import RowsReference
 from driftgauge.pipeline.settings import options_of
 from driftgauge.profile.bins import KEPT_LEVELS, LevelBins
@@ -26,8 +28,9 @@ from driftgauge.profile.relations import Relations, learn_relations
 from driftgauge.profile.scoring import PerformanceBaseline
 from driftgauge.profile.series import Series
 from driftgauge.profile.table_baseline import TableBaseline
-from driftgauge.table.layout import NESTED, PERSONAL, Layout, Model
+from driftgauge.table.layout import NESTED, PERSONAL, Layout
 from driftgauge.table.memory import MemoryTable
+from driftgauge.table.model import Model
 from driftgauge.table.sampling import fingerprint, sample_rows
 
 # No slice then holds a thousandth of the rows, which bounds the error of KS.
@@ -42,6 +45,7 @@ SETTLED: tuple[str, ...] = (
     "task",
     "positive",
     "threshold",
+    "direction",
     "bins",
     "period",
 )
@@ -75,7 +79,8 @@ class Snapshot(Struct, frozen=True, kw_only=True):
         """The columns that these options pick out of those that were kept."""
         original = options_of(self.options)
         for name in SETTLED:
-            if getattr(options, name) != getattr(original, name):
+            value = attrgetter("cutoff" if name == "threshold" else name)
+            if value(options) != value(original):
                 raise InputError(f"The snapshot was made with another {flag(name)}. Make it again.")
         for name in (*options.features, *options.key):
             reason = self.layout.unjudged.get(name)
@@ -140,7 +145,9 @@ def take_snapshot(reference: RowsReference, layout: Layout, header: list[str]) -
         period=axis.unit,
         table=reference.table_baseline(),
         columns={each.column.name: _reduced(each, reference) for batch in learnt for each in batch},
-        performance=reference.performance_baseline(layout.model, {}) if layout.model else None,
+        performance=reference.learn_performance(layout.model, {}, available(layout.model))
+        if layout.model
+        else None,
         related=reference.relations(layout),
         sample=_sample(reference, layout, options.sample) if options.sample else None,
     )

@@ -12,8 +12,8 @@ from driftgauge.io.cells import LARGEST, Column, NumberCells, read_levels, read_
 from driftgauge.profile.expectation import Expectation
 from driftgauge.profile.numbers import Numbers
 from driftgauge.profile.series import Series, merge_each
-from driftgauge.table.layout import Model
 from driftgauge.table.memory import Block
+from driftgauge.table.model import Model
 
 # Among the metrics, the series of the main one for a model with no skill.
 CHANCE = "(chance)"
@@ -30,6 +30,23 @@ class Pairs:
     period: Array
     periods: int
     threshold: float
+    # For classes: the number of each, and if there are probabilities, rows x those numbers.
+    classes: Mapping[str, int]
+    probabilities: Array | None
+    # The score and period of every row that has one, with an outcome or not.
+    scored: tuple[Array, Array]
+
+    def series(self, values: Array) -> Series:
+        return Series.of(values.astype(float), self.period, self.periods)
+
+    def ratio(self, over: Array, under: Array) -> Series:
+        return Series.of_ratio(over.astype(float), under.astype(float), self.period, self.periods)
+
+    def hits(self, label: str | None) -> tuple[Array, Array]:
+        """Which rows were said to be of a class, and which were. None is the positive one."""
+        if label is None:
+            return self.score >= self.threshold, self.outcome
+        return self.score == self.classes[label], self.outcome == self.classes[label]
 
     @property
     def error(self) -> Array:
@@ -38,7 +55,11 @@ class Pairs:
 
     @property
     def likelihood(self) -> Array:
-        """The probability that a binary model gave to what happened."""
+        """The probability that the model gave to what happened."""
+        if self.probabilities is not None:
+            known = self.outcome < self.probabilities.shape[1]
+            columns = np.where(known, self.outcome, 0).astype(int)
+            return self.probabilities[np.arange(len(known)), columns] * known
         probability = np.clip(self.score, 0, 1)
         return np.where(self.outcome, probability, 1 - probability)
 
@@ -82,30 +103,50 @@ class PerformanceBaseline(Struct, frozen=True):
 def summarise_performance(
     block: Block, model: Model, metrics: Mapping[str, Callable[[Pairs], Series]]
 ) -> PerformanceSummary:
-    classes: dict[str, int] = {} if model.positive is None else {model.positive: 0}
-    outcome = _values(block, model.outcome, classes)
-    score = _values(block, model.score, classes)
-    labelled = np.abs(outcome) < LARGEST
-    paired = labelled & (np.abs(score) < LARGEST)
-    score, outcome, periods = score[paired], outcome[paired], len(block.counts)
+    known = [*filter(None, [model.positive]), *model.probabilities, *model.classes]
+    classes = {label: number for number, label in enumerate(dict.fromkeys(known))}
+    outcome = _values(block, model.outcome, classes, str)
+    every, probabilities = _predictions(block, model, classes)
+    labelled, scored = np.abs(outcome) < LARGEST, np.abs(every) < LARGEST
+    paired = labelled & scored
+    score, outcome, periods = every[paired], outcome[paired], len(block.counts)
 
     by_class = []
     if model.task == "binary":
         outcome = outcome == 0
         by_class = [Numbers.of(NumberCells(score[rows], {})) for rows in (~outcome, outcome)]
     pairs = Pairs(
-        model.task, score, outcome, block.period[paired], periods, block.options.threshold
+        *(model.task, score, outcome, block.period[paired], periods),
+        threshold=float(model.oriented(block.options.cutoff)) if model.score.numeric else 0.5,
+        classes=classes,
+        probabilities=None if probabilities is None else probabilities[paired],
+        scored=(every[scored], block.period[scored]),
     )
     series = {name: summarise(pairs) for name, summarise in metrics.items()}
     arrived = np.bincount(block.period[labelled], minlength=periods)
     return PerformanceSummary(block.counts, arrived, series, by_class)
 
 
-def _values(block: Block, column: Column, classes: dict[str, int]) -> Array:
+def _predictions(block: Block, model: Model, classes: dict[str, int]) -> tuple[Array, Array | None]:
+    """Each row's score or predicted class, and the class probabilities if there are any."""
+    if model.probabilities:
+        columns = [_values(block, each, classes, str) for each in model.probabilities.values()]
+        probabilities = np.column_stack(columns)
+        whole = (np.abs(probabilities) < LARGEST).all(axis=1)
+        return np.where(whole, probabilities.argmax(axis=1), np.nan), probabilities.clip(0, 1)
+    score = _values(block, model.score, classes, model.label)
+    if model.task == "binary" and not model.score.numeric:
+        return np.where(np.isnan(score), np.nan, score == 0), None
+    return model.oriented(score), None
+
+
+def _values(
+    block: Block, column: Column, classes: dict[str, int], spell: Callable[[str], str]
+) -> Array:
     """Numbers, or class numbers shared through `classes`; NaN where missing."""
     series = block.series(column.name)
     if column.numeric:
         return read_numbers(series, column, block.options).values
     codes, levels = read_levels(series, column, block.options)
-    numbers = [classes.setdefault(level, len(classes)) for level in levels]
+    numbers = [classes.setdefault(spell(level), len(classes)) for level in levels]
     return np.asarray(np.array([*numbers, np.nan])[codes])

@@ -20,6 +20,13 @@ class Series(Struct, frozen=True):
         sums = (np.bincount(period, each, periods) for each in (None, values, deviation**2))
         return cls(*(each.astype(float) for each in sums))
 
+    @classmethod
+    def of_ratio(cls, over: Array, under: Array, period: Array, periods: int) -> "Series":
+        """The ratio of two sums over rows, with its variance by the delta method."""
+        deviation = over - under * (over.sum() / (under.sum() or 1))
+        sums = (np.bincount(period, each, periods) for each in (under, over, deviation**2))
+        return cls(*(each.astype(float) for each in sums))
+
     @property
     def mean(self) -> float | None:
         weight = self.weight.sum()

@@ -10,7 +10,8 @@ from driftgauge.io.cells import LARGEST, NumberCells
 from driftgauge.profile.correlations import BLOCKS, Correlations
 from driftgauge.profile.encoding import SampledRows, Term, encode, learn_terms
 from driftgauge.profile.least_squares import LeastSquares
-from driftgauge.table.layout import Layout, Model
+from driftgauge.table.layout import Layout
+from driftgauge.table.model import Model
 
 # The numbers most related to the score may bend, at these quantiles.
 BENDING, KNOTS = 30, np.array([0.1, 0.3, 0.5, 0.7, 0.9])
@@ -78,7 +79,7 @@ def scored_rows(layout: Layout, rows: SampledRows, matrix: Array, calendar: Arra
     values = encode(terms, rows)[:, 0]
     has = ~np.isnan(values) if score.numeric else rows.cells[score.name][0] >= 0
     outcome, error = None, 1.0
-    if layout.model and score.numeric:
+    if layout.model and score.numeric and not layout.model.probabilities:
         outcome = _outcome(rows, layout.model)[has]
         misses = rows.cells[score.name][0][has] - outcome
         misses = misses[np.abs(misses) < LARGEST**0.5]

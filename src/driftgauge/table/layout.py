@@ -3,16 +3,15 @@
 import re
 from contextlib import suppress
 
-import msgspec
 import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from driftgauge.core import limits, privacy
-from driftgauge.core.errors import InputError, nearest
-from driftgauge.core.options import Options, Task
+from driftgauge.core import limits
+from driftgauge.core.errors import InputError
+from driftgauge.core.options import Options
 from driftgauge.core.wording import quoted
-from driftgauge.io.cells import Column, read_levels, read_numbers, spell_level
+from driftgauge.io.cells import Column
 from driftgauge.io.inference import (
     FEWEST_IDS,
     is_mostly_distinct,
@@ -20,28 +19,18 @@ from driftgauge.io.inference import (
     masked,
     why_not_judged,
 )
+from driftgauge.io.names import score_columns
 from driftgauge.io.numerals import NUMBER_LIKE
 from driftgauge.io.stamps import FEWEST_DIGITS, as_stamps, holds_dates
 from driftgauge.table.memory import stamps_of
+from driftgauge.table.model import Model, as_classes, infer_model, infer_task
 
 SAMPLE_ROWS = 1_000
 FIRST_CELLS = 20
-MOST_CLASSES = 20
-POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive")
-NEGATIVE_WORDS = ("0", "-1", "false", "no", "n", "f", "negative")
 # The reasons for which a column is not judged even if an option names it.
 NESTED, PERSONAL = "lists, structs, bytes or objects", "e-mail addresses, phone or account numbers"
 # A model seldom reads these, so that their loss is WATCH and not BROKEN.
 SELDOM_READ = ("id-like", "dates", "calendar parts")
-
-
-class Model(Struct, frozen=True):
-    """What is needed to measure performance."""
-
-    task: Task
-    score: Column
-    outcome: Column
-    positive: str | None = None
 
 
 class Layout(Struct, frozen=True):
@@ -69,10 +58,12 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
     stamps = _stamps(reference, options)
     entities = reference[options.entity] if options.entity in reference.columns else None
     named = {*options.features, *options.key, *options.categorical, options.by}
+    scores = score_columns(options.score, reference.columns)
+    roles = dict.fromkeys(scores.values(), "score") | {options.outcome: "outcome"}
     for series in reference:
         name, twin = series.name, live_columns.get(series.name, series)
-        role = {options.score: "score", options.outcome: "outcome"}.get(name, "feature")
-        keys = options.score, options.outcome, options.entity, options.id, options.by
+        role = roles.get(name, "feature")
+        keys = *scores.values(), options.outcome, options.entity, options.id, options.by
         if series.dtype == pl.Binary and name in keys:
             raise InputError(f"{name!r} holds {NESTED}. Its role needs a column of plain values.")
         if role == "feature" and not options.picks(name):
@@ -102,15 +93,13 @@ def infer_layout(reference: pl.DataFrame, live: pl.DataFrame, options: Options) 
     model = None
     if options.outcome:
         outcome = columns[options.outcome]
-        score = columns[options.score] if options.score else None
-        task = options.task or _infer_task(outcome, score, witnesses, options)
+        outputs = {label: columns[name] for label, name in scores.items()}
+        task = options.task or infer_task(outcome, list(outputs.values()), witnesses, options)
         if task in ("binary", "multiclass"):
-            columns[outcome.name] = outcome = _as_classes(outcome)
-        if score:
-            if task == "multiclass":
-                score = msgspec.structs.replace(score, kind=outcome.kind, width=outcome.width)
-            columns[score.name] = score
-            model = _model(task, score, outcome, witnesses[outcome.name], options)
+            columns[outcome.name] = outcome = as_classes(outcome)
+        if outputs:
+            model = infer_model(task, outputs, outcome, witnesses, reference, options)
+            columns[model.score.name] = model.score
     if not columns and PERSONAL not in unjudged.values():
         nested = quoted(name for name, reason in unjudged.items() if reason == NESTED)
         why = f" The cells of {nested} are {NESTED}." if nested else ""
@@ -160,65 +149,3 @@ def _stamps(frame: pl.DataFrame, options: Options) -> pl.Series | None:
             with suppress(InputError):  # with no role, a column's spelling is nobody's fault
                 return as_stamps(series, options)
     return None
-
-
-def _as_classes(column: Column) -> Column:
-    return msgspec.structs.replace(column, kind="code") if column.numeric else column
-
-
-def _infer_task(
-    outcome: Column, score: Column | None, witnesses: dict[str, pl.Series], options: Options
-) -> Task:
-    if score and not score.numeric:
-        return "multiclass"
-    if not outcome.numeric:
-        return "binary"
-    outcomes = _distinct(witnesses[outcome.name], outcome, options)
-    if 0 < len(outcomes) <= 2:
-        return "binary"
-    if score and 0 < len(outcomes) <= MOST_CLASSES and not (outcomes % 1).any():
-        scores = _distinct(witnesses[score.name], score, options)
-        if len(scores) and np.isin(scores, outcomes).all():
-            return "multiclass"
-    both_signs = len(outcomes) and outcomes[0] < 0 < outcomes[-1]
-    return "ranking" if options.time and options.entity and both_signs else "regression"
-
-
-def _distinct(series: pl.Series, column: Column, options: Options) -> np.ndarray:
-    values = read_numbers(series, column, options).values
-    return np.unique(values[np.isfinite(values)])
-
-
-def _model(task: Task, score: Column, outcome: Column, cells: pl.Series, options: Options) -> Model:
-    needs_numbers = {"multiclass": [], "binary": [score]}.get(task, [score, outcome])
-    for column in needs_numbers:
-        if not column.numeric:
-            raise InputError(f"--task {task} needs numbers in {column.name!r}, which holds text.")
-    if task != "binary":
-        return Model(task, score, outcome)
-    codes, levels = read_levels(cells, outcome, options)
-    rows = np.bincount(codes + 1, minlength=len(levels) + 1)[1:].tolist()
-    classes = dict(sorted(zip(levels, rows, strict=True)))
-    return Model(task, score, outcome, _positive_class(classes, outcome, options))
-
-
-def _positive_class(classes: dict[str, int], outcome: Column, options: Options) -> str:
-    if options.positive is not None:
-        positive = spell_level(options.positive, outcome, options) or ""
-        if len(classes) > 1 and positive not in classes:
-            shown = [name for name, rows in classes.items() if privacy.may_show(name, rows)]
-            hint = nearest(positive, shown) if shown else f"It holds {quoted(classes, 5)}."
-            raise InputError(
-                f"--positive: {outcome.name!r} never holds {options.positive!r}. {hint}"
-            )
-        return positive
-    positives = [name for name in classes if name.lower() in POSITIVE_WORDS]
-    negatives = [name for name in classes if name.lower() in NEGATIVE_WORDS]
-    if len(positives) == 1 and len(classes) <= 2 and (negatives or len(classes) == 1):
-        return positives[0]
-    if outcome.kind != "text" and list(classes) in ([], ["0"], ["false"]):
-        return "true" if outcome.kind == "boolean" else "1"
-    raise InputError(
-        f"The outcome {outcome.name!r} holds {quoted(classes, 5)}. Say with "
-        "--positive which class the score predicts, or give another --task."
-    )

@@ -167,6 +167,21 @@ def _respelt_levels(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | 
     )
 
 
+def _renamed_labels(baseline: ColumnBaseline, window: ColumnSummary) -> Fault | None:
+    """A class has gone and an unknown one has come, so predictions and outcomes may not match."""
+    before, now = baseline.values, window.values
+    assert isinstance(before, Levels)
+    assert isinstance(now, Levels)
+    if baseline.column.role == "feature":
+        return None
+    new = {level: rows for level, rows in before.new_in(now).items() if rows >= EXPECTED_VALUES}
+    due = {level: before.counts[level] * now.present / before.present for level in before.shown}
+    gone = [level for level in due if due[level] >= EXPECTED_VALUES and level not in now.counts]
+    if not (new and gone):
+        return None
+    return "BROKEN", f"has lost the labels {quoted(gone)}, and gained {quoted(new)}"
+
+
 def _letters(level: str) -> str:
     return fold(level).replace(" ", "")
 
@@ -179,7 +194,8 @@ _ANY_KIND: dict[str, list[Rule]] = {"missing_jump": [_missing_jump, gone_missing
 # For each kind of column, its problems and the rules that find them.
 RULES: dict[str, dict[str, list[Rule]]] = {
     "presence": _ANY_KIND,
-    "levels": _ANY_KIND | {"frozen": [frozen], "respelt_levels": [_respelt_levels]},
+    "levels": _ANY_KIND
+    | {"frozen": [frozen], "respelt_levels": [_respelt_levels, _renamed_labels]},
     "numbers": _ANY_KIND
     | {
         "frozen": [frozen],

@@ -11,7 +11,7 @@ from driftgauge.profile.scoring import Pairs
 
 class Accuracy(PerformanceMetric):
     name, label, tasks = "accuracy", "accuracy", ("binary", "multiclass")
-    higher_is_better, bounds = True, (0.01, 0.02)
+    higher_is_better, bounds, needs_threshold = True, (0.01, 0.02), True
 
     def terms(self, pairs: Pairs) -> Array:
         predicted = pairs.score >= pairs.threshold if pairs.task == "binary" else pairs.score

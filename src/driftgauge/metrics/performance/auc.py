@@ -36,3 +36,33 @@ class Auc(PerformanceMetric):
         return Figure(
             float(np.average(beaten, weights=positives.weights)), error_bound=error or None
         )
+
+
+class Gini(Auc):
+    name, label, default, bounds, lowest = "gini", "Gini", False, (0.02, 0.04), -1.0
+
+    def summarise(self, pairs: Pairs) -> Series:
+        auc = super().summarise(pairs)
+        return Series(auc.weight, 2 * auc.total - auc.weight, 4 * auc.variance)
+
+    def measure(self, window: PerformanceSummary) -> Figure:
+        auc = super().measure(window)
+        error = auc.error_bound and 2 * auc.error_bound
+        return Figure(None if auc.value is None else 2 * auc.value - 1, error_bound=error)
+
+
+class MulticlassAuc(PerformanceMetric):
+    """The mean AUC of each class against the rest. Chunks are ranked apart, and then averaged."""
+
+    name, label, tasks, needs = "auc", "AUC", ("multiclass",), "rows of two classes"
+    higher_is_better, bounds, needs_probabilities = True, Auc.bounds, True
+
+    def summarise(self, pairs: Pairs) -> Series:
+        assert pairs.probabilities is not None
+        sides = (
+            (each, pairs.outcome == number) for number, each in enumerate(pairs.probabilities.T)
+        )
+        terms = [auc_terms(each, own) for each, own in sides if own.any() and not own.all()]
+        return (
+            pairs.series(np.mean(terms, axis=0)) if terms else Series(*np.zeros((3, pairs.periods)))
+        )
