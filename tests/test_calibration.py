@@ -157,3 +157,53 @@ def test_a_recent_step_outranks_an_old_season():
     series = 4 * np.sin(periods / 110) + 6 * (periods >= 280)
     series += simulate.persistent(np.random.default_rng(0), 300, 0.5) / 2
     assert subject_onset([(series, np.ones(300))], 40, int).at == 280
+
+
+def test_features_take_the_risk_that_a_run_without_a_score_leaves():
+    before, now = plain(0), plain(1, 100)
+    alone = row(compare(before, now, features=["x"]), "x")
+    assert alone.alert < row(compare(before, now, features=["x"], score="size"), "x").alert
+
+
+def test_a_share_that_just_reaches_its_bound_is_flagged():
+    before, now = np.linspace(0, 1, 1000), np.linspace(0, 1 / 0.95, 1000)
+    found = row(compare({"x": before}, {"x": now}, policy="fixed"), "x", "out_of_range")
+    assert (found.value, found.status) == (0.05, "ALERT")
+
+
+def bounds(history, window):
+    return Noise.learn([history], history.shape[1]).bound(window, 0.01)[:, 0]
+
+
+def passed(series, window):
+    """How often the last periods of these series lie past their bounds."""
+    history, now = series[:, :-window], series[:, -window:]
+    return np.mean(abs(now.mean(axis=1) - history.mean(axis=1)) > bounds(history, window))
+
+
+def slow_series(length, phi, count=1000):
+    rng = np.random.default_rng(0)
+    return np.array([simulate.persistent(rng, length, phi) for _ in range(count)])
+
+
+def test_a_month_of_plain_noise_is_enough_to_show_a_move():
+    assert np.mean(bounds(slow_series(30, 0, 3000), 28) < 1.1) > 0.94
+
+
+def test_noise_that_is_soon_forgotten_is_not_taken_for_slow():
+    shocks = slow_series(1003, 0, 200)
+    overlapping = sum(shocks[:, lag : lag + 1000] for lag in range(4)) / 2
+    assert np.median(bounds(overlapping, 63)) < 0.75
+
+
+def test_a_cycle_of_numbered_periods_does_not_hide_the_persistence():
+    assert passed(slow_series(280, 0.9) + np.sin(2 * np.pi * np.arange(280) / 5), 28) < 0.045
+
+
+def test_a_window_shorter_than_a_cycle_may_sit_at_its_peak():
+    cycle = 3 * np.cos(2 * np.pi * (np.arange(255) + 2) / 15)
+    assert passed(slow_series(255, 0) + cycle, 3) < 0.045
+
+
+def test_a_short_history_allows_for_the_part_of_a_slow_swing_that_it_hides():
+    assert passed(slow_series(88, 0.97), 28) < 0.148

@@ -102,6 +102,9 @@ def assert_sound(report):
             assert row["status"] != "OK", row
         elif row["status"] in ("OK", "WATCH", "ALERT"):
             sign = -1 if row["metric"] in HIGHER_IS_BETTER else 1
+            if row["metric"] in ("calibration", "flag_rate", "bias"):
+                sign = 1 if row["watch"] >= (row["expected"] or row["baseline"]) else -1
+            sign = -1 if row["metric"].startswith("recall[") else sign
             excess = {
                 s: sign * (row["value"] - row[s.lower()])
                 for s in ("WATCH", "ALERT")

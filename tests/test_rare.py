@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from days import by_day, last
 from tables import PANEL, compare, monitor, panel, row
 
 import driftgauge as dg
@@ -73,3 +74,53 @@ def test_a_difference_of_rounding_is_none(route, other):
     before = pl.DataFrame({"x": k / 10})
     report = compare(before if route == "table" else dg.snapshot(before), {"x": other(k)})
     assert (report.status, row(report, "x").value) == ("OK", 0)
+
+
+def with_rare(seed=0, rows=300, **shares):
+    """Days of a column that is "usual", but for levels with these daily shares."""
+    edges = np.cumsum(list(shares.values()), axis=0)[..., None]
+    draws = np.random.default_rng(seed).random((edges.shape[1], rows))
+    return by_day(x=np.array([*shares, "usual"])[(draws > edges).sum(axis=0)])
+
+
+def test_a_rare_level_with_spells_on_record_may_have_another():
+    share = np.full(228, 0.005)
+    share[30:60] = share[120:150] = share[-28:] = 0.05
+    assert row(last(with_rare(storm=share), 28), "x", "rare_share").status == "OK"
+
+
+def test_a_level_that_always_swings_does_not_hide_one_that_dies():
+    storm = np.full(428, 0.005)
+    storm[30:58] = storm[-28:] = 0.3
+    frame = with_rare(rows=150, storm=storm, refund=np.repeat([0.004, 0], [400, 28]))
+    found = row(last(frame, 28), "x", "rare_share")
+    assert (found.status, "'refund'" in found.reason) == ("ALERT", True)
+
+
+def test_a_sure_but_small_change_does_not_hide_a_large_one():
+    frame = with_rare(rows=ROWS, sale=[0.07, 0.1], refund=[0.001, 0.004])
+    found = row(compare(*frame.partition_by("day", include_key=False)), "x", "rare_share")
+    assert (found.status, "'refund'" in found.reason) == ("ALERT", True)
+
+
+def test_a_level_of_a_few_rows_is_not_followed():
+    table = {"x": ["a", "b"] * 500 + ["c"] * 3}
+    assert "rare_share" not in compare(table, table).checks["metric"]
+
+
+def test_a_code_far_above_the_rest_is_followed():
+    rng = np.random.default_rng(0)
+    ages = rng.integers(18, 90, ROWS)
+    sides = ({"x": np.where(rng.random(ROWS) < share, 999, ages)} for share in (0.004, 0.02))
+    assert row(compare(*sides), "x", "rare_share").status == "ALERT"
+
+
+def test_the_ends_of_an_even_scale_are_no_codes():
+    table = {"x": np.random.default_rng(0).integers(0, 100, ROWS)}
+    assert "rare_share" not in compare(table, table).checks["metric"]
+
+
+def test_a_common_value_in_a_tail_is_no_code():
+    values = np.random.default_rng(0).uniform(0, 10, 5000)
+    table = {"x": np.concatenate([values, [20] * 30, np.linspace(21, 30, 9)])}
+    assert "rare_share" not in compare(table, table).checks["metric"]

@@ -5,6 +5,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 import pytest
+from days import by_day, last, noise
 from tables import compare, day, monitor, problems, row
 
 import driftgauge as dg
@@ -146,3 +147,120 @@ def test_a_series_with_a_row_a_day_is_judged_by_the_month():
     assert compare(before, now, time="day").status == "OK"
     assert compare(before, now.with_columns(X - 4), time="day").status == "ALERT"
     assert compare(before, now, time="day", min_rows=100).status == "BROKEN"
+
+
+def hourly(mean, rows=10):
+    """Four weeks from a Monday. `mean` is a function of the hour and the weekday."""
+    number = np.arange(28 * 24).repeat(rows)
+    at = np.datetime64("2024-01-01", "ms") + number * np.timedelta64(1, "h")
+    x = mean(number % 24, number // 24 % 7) + noise(1, len(at))[0]
+    return pl.DataFrame({"at": at, "x": x})
+
+
+def last_morning(frame):
+    at = pl.col("at")
+    now = frame.filter(at.is_between(datetime(2024, 1, 28, 6), datetime(2024, 1, 28, 10)))
+    return compare(frame.filter(at < datetime(2024, 1, 27)), now, time="at")
+
+
+def test_two_rush_hours_a_day_are_expected():
+    report = last_morning(hourly(lambda hour, _: 2 * np.cos(2 * np.pi * (hour - 8) / 12), 30))
+    assert row(report, "x", "level").value < 0.4
+
+
+def test_a_weekend_has_no_rush_hour():
+    frame = hourly(
+        lambda hour, weekday: 2 * np.cos(2 * np.pi * (hour - 8) / 12) * (weekday < 5), 30
+    )
+    assert row(last_morning(frame), "x", "level").value < 0.4
+
+
+def test_seven_days_are_a_week():
+    frame = daily(98, 20, lambda n: 1.0 * (n % 7 > 4))
+    assert last(frame, 14, season="7d").seasons == {"x": ["1w"]}
+
+
+def test_a_few_weeks_show_no_trend():
+    frame = daily(120, 50, lambda n: n / 30, wander=0)
+    assert row(last(frame, 14, reference=40), "x", "level").status == "ALERT"
+
+
+def test_a_trend_is_no_yearly_cycle():
+    assert not last(daily(393, 20, lambda n: n / 100, 0), 28).seasons
+
+
+def test_a_week_is_not_read_into_noise():
+    frame = by_day(**{f"x{place}": noise(42, 20, [1, place]) for place in range(10)})
+    assert not last(frame, 14).seasons
+
+
+def test_a_peak_that_falls_short_changes_the_seasonal_psi():
+    frame = daily(365 + 105, 20, lambda n: 2 * yearly(n) - 3 * (n > 400), 0)
+    assert row(last(frame, 28, reference=365), "x", "seasonal_psi").status == "ALERT"
+
+
+def test_a_spell_out_of_season_as_on_record_is_ok():
+    def mean(number):
+        return yearly(number) + 2 * (abs(number - 180) < 11) + 0.7 * 2 * (number >= 730)
+
+    assert row(last(daily(751, 20, mean, 0, wander=0), 21), "x", "seasonal_psi").status == "OK"
+
+
+def test_a_score_that_reads_the_hour_still_weighs_its_features():
+    frame = hourly(lambda hour, _: 0 * hour)
+    frame = frame.with_columns(score=X + 3 * (2 * np.pi * pl.col("at").dt.hour() / 24).cos())
+    report = compare(frame.head(5040), frame.tail(1680), time="at", score="score")
+    assert row(report, "x").importance == pytest.approx(1 / 5.5, abs=0.03)
+
+
+def test_the_weather_of_one_year_is_not_expected_of_the_next():
+    frame = daily(500, 30, lambda n: yearly(n) - 1.2 * (abs(n - 120) < 20), wander=0)
+    assert row(last(frame, 28, reference=365), "x", "seasonal_psi").status == "OK"
+
+
+def test_a_score_launched_at_the_peak_is_expected_to_fall_with_the_season():
+    frame = daily(652, 20, lambda n: yearly(n) / 2 + (n > 434), wander=0.1).rename({"x": "score"})
+    options = {"time": "day", "score": "score", "window": 28, "reference": (day(70), day(434))}
+    assert row(monitor(frame.filter(day(70) <= DAY), **options), "score", "level").status == "OK"
+
+
+def test_a_missing_rate_is_measured_from_that_of_the_same_weekday():
+    missing = np.where(np.arange(70) % 7 == 6, 0.15, 0.02)
+    missing[-1] += 0.03
+    x = np.where(np.arange(1000) < 1000 * missing[:, None], np.nan, noise(70, 1000))
+    assert row(last(by_day(x=x), 1), "x", "missing_rate").status == "WATCH"
+
+
+def test_a_day_whose_rows_crowd_into_few_bins_may_stray_further():
+    x = noise(70, 300, wander=0.1, phi=0.5)
+    x[6::7] += 2
+    x[-1] += 0.3
+    assert row(last(by_day(x=x), 1), "x", "seasonal_psi").status == "OK"
+
+
+def test_a_trend_may_carry_every_row_out_of_range():
+    before, now = split(daily(1230, 20, lambda n: n / 150), 1200, 28)
+    assert row(compare(before, now, time="day"), "x", "out_of_range").status == "WATCH"
+
+
+def test_a_named_cycle_must_have_come_twice():
+    with pytest.raises(dg.InputError, match="two of its cycles"):
+        last(daily(60, 20, lambda n: np.sin(2 * np.pi * n / 30)), 15, season="30d")
+
+
+def test_days_cannot_show_a_cycle_within_the_day():
+    assert not last(daily(98, 20, yearly), 14, season="1d").seasons
+
+
+@pytest.mark.parametrize(("days", "status"), [(70, "OK"), (69, "BROKEN")])
+def test_a_gap_is_ordinary_only_on_its_own_weekday(days, status):
+    share = np.where((np.arange(days) % 7 == 6) | (np.arange(days) == days - 1), 0.4, 0.05)
+    gone = 1000 * share[:, None] > np.arange(1000)
+    assert last(by_day(x=np.where(gone, np.nan, noise(days, 1000))), 1).status == status
+
+
+def test_a_seasonal_score_that_was_offset_from_launch_is_no_alert():
+    n = np.arange(652)[:, None]
+    frame = by_day(score=noise(652, 20, wander=0.1) + yearly(n) + (n > 434)).filter(day(70) <= DAY)
+    report = monitor(frame, time="day", score="score", window=28, reference=(day(70), day(434)))
+    assert report.status == "WATCH"

@@ -17,7 +17,7 @@ from driftgauge.profile.expectation import Expectation
 from driftgauge.profile.series import Series
 from driftgauge.table.axis import Periods
 
-# Stretches are tried at these multiples of a window.
+# Stretches are tried at these multiples of a window, close enough to waste few periods.
 MULTIPLES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 # A stretch of so many windows has no noise of its own, which leaves that of the baseline.
 ENDLESS = 1000
@@ -128,6 +128,7 @@ class Decay:
         pooled = self.of(*_last(live, periods, length))
         skill = self.metric.worse * ((_last(chance, None, length)[0].mean or 0.0) - pooled.expected)
         margin = self.expectation.reach(pooled.periods, pooled.weight, CHANCE_RISK).item(0)
+        # However noisy the stretch, a model that keeps some clear skill is not at chance.
         margin = min(margin, self.metric.large(pooled.expected) / 2)
         watch, alert = pooled.bounds.tolist()
         bounds = Bounds(watch, max(alert, skill - margin))

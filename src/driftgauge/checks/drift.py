@@ -35,6 +35,7 @@ from driftgauge.profile.summary import ColumnSummary
 from driftgauge.table.axis import Periods
 
 # For WATCH and ALERT: the rise in a column's spread, and the move in a level's share, that matter.
+# With many rows, far smaller ones would be sure, though harmless.
 SPREAD_MATTERS = (0.4, 0.8)
 SHARE_MATTERS = (0.15, 0.25)
 EMPTY = "It has no values on either side."

@@ -32,7 +32,7 @@ FOLLOWED, HARDLY = 0.6, 0.1
 # The shares of its correlation with the features that the score loses, for WATCH and ALERT:
 # at least, and at most however the correlation has wandered.
 SCORE_LOSS, SURE_LOSS = np.array([0.2, 0.4]), np.array([0.5, 0.65])
-FEWEST_SCORES = 10
+FEWEST_SCORES = 10  # a correlation of fewer says nothing
 
 
 def feature_rows(window: SampledWindow, minor: Collection[str], risk: Array) -> list[Check]:
@@ -96,9 +96,8 @@ def score_rows(window: SampledWindow, risk: Array) -> list[Check]:
         return []
     before, now = surrogate.fit.baseline.item(), pairwise(np.array([score, predicted])).item()
     sampling = np.sqrt([1 / len(score) + 1 / surrogate.fit.rows])
-    expected, [edges] = surrogate.fit.edges(
-        np.array([0]), np.array([-1]), window.size, sampling, risk
-    )
+    only = np.array([0])
+    expected, [edges] = surrogate.fit.edges(only, only, np.array([-1]), window.size, sampling, risk)
     if surrogate.explained >= EXPLAINED:
         by_chance = np.tanh(fisher(expected) + sampling * ndtri(risk))
         edges = np.maximum(edges, np.minimum(expected * (1 - SURE_LOSS), by_chance))

@@ -17,9 +17,9 @@ from driftgauge.profile.relations import FEW_VALUES, Relations, shape_table
 CONVENTION = np.array([0.2, 0.4])
 # Spells of weather or of a market give correlations heavy tails, so ALERT lies this far past WATCH.
 SPELLS = 1.4
-# A shape must vary on this many rows.
+# A shape must vary on this many rows, or a few that coincide would set its correlations.
 FEWEST_VARYING = 10
-# Bounds are found for this many pairs, those that changed most.
+# Bounds are found for this many pairs, those that changed most, to save time.
 CANDIDATES = 100
 
 
@@ -65,7 +65,7 @@ def joint_check(
             variance * (1 / max(len(matrix) - 3, 1) + 1 / relations.correlations.rows)
         )
         each = risk / (2 * len(tested))  # a change may go either way
-        expected, edges = relations.correlations.edges(pairs, sign, size, sampling, each)
+        expected, edges = relations.correlations.edges(pairs, tested, sign, size, sampling, each)
         bounds += (sign * (expected - before))[:, None]
         bounds = np.maximum(bounds, sign[:, None] * (edges - before[:, None]))
         if relations.periods:

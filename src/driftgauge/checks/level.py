@@ -19,7 +19,7 @@ from driftgauge.profile.runs import despike
 # period must pass the history's most extreme by this many times that; n periods by an nth of it.
 PAST_PRECEDENT, LONG_PART = np.array([2.5, 4.0]), 6
 # It must also have moved this many times as far as would matter for the whole window.
-PART_FACTOR = 2.0
+PART_FACTOR = 2.0  # a brief move does less harm
 # With fewer rows, one wild value could carry a period by itself.
 SINGLE_PERIOD_ROWS = 30
 # A history of so few periods doubles the move that matters, since it shows no precedent.

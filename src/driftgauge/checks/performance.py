@@ -155,6 +155,7 @@ class PerformanceJudge:
         if expectation is None or not (expectation.noises and now.weight.any()):
             return None
         usual = expectation.mean.item()
+        # A few periods count only from half of a large decay, however sure a smaller one is.
         matters = np.array([[0.5, 1]]) * metric.large(usual) + 1e-12
         risk = self.risk * PERFORMANCE_SHARES["level"]
         scanner = Scanner(expectation, matters, np.array([metric.worse]), risk)

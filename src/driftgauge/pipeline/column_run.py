@@ -25,6 +25,8 @@ from driftgauge.profile.summary import ColumnSummary
 from driftgauge.table.axis import Periods
 from driftgauge.table.layout import SELDOM_READ
 
+GAPS = ("missing_jump", "all_missing")
+
 
 class Pairing(NamedTuple):
     """A column, and one of the things that it is held against."""
@@ -151,10 +153,22 @@ class ColumnRun:
         dtype = self.study.table.schema.get(self.pairing.column.name)
         # In a few rows, only the lack of the column itself is sure.
         checked = (self.study.whole and (dtype is None or not short) for short in self.short)
-        return [
+        found = (
             check_column(self.baseline, window, dtype) if wanted else []
             for window, wanted in zip(self.windows, checked, strict=True)
+        )
+        return [
+            [fault for fault in faults if not self._is_usual_gap(fault, place)]
+            for place, faults in enumerate(found)
         ]
+
+    def _is_usual_gap(self, fault: Finding, place: int) -> bool:
+        """Whether values are missing as they always are at this time."""
+        temporal = self.baseline.temporal
+        if fault.problem not in GAPS or not (temporal and temporal.missing.cycles):
+            return False
+        row = self._judge.missing_rate(self.windows[place], self._periods(place).ticks)
+        return row.status == "OK" and (row.expected or 0) > (row.baseline or 0)
 
     @property
     def _coverage(self) -> float:

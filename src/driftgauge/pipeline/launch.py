@@ -32,7 +32,12 @@ def reconcile(reference: ColumnResult, launch: ColumnResult) -> ColumnResult:
 
 def _led_by_launch(reference: list[Check], launch: list[Check]) -> list[Check]:
     measured = (row for row in reference if row.value is not None or row.status == "BROKEN")
-    return [*(_renamed(row) for row in measured if row.metric in PSI), *launch]
+    why = "Its cycle comes from a reference that is unlike launch, so `level` is judged."
+    own = (
+        superseded(row, why) if row.metric == "seasonal_psi" and is_flagged(row) else row
+        for row in launch
+    )
+    return [*(_renamed(row) for row in measured if row.metric in PSI), *own]
 
 
 def _led_by_reference(reference: list[Check], launch: list[Check]) -> list[Check]:

@@ -13,7 +13,7 @@ from driftgauge.profile.season import FOLDS, calendar_terms
 
 # A column has a relation to break if this share of its variance is predicted, held out.
 PREDICTED = 0.25
-PARTNERS = 24
+PARTNERS = 24  # the most correlated terms that predict a column, which bounds the time
 # An error counts as at most so many usual ones, so that a few wild rows cannot carry a window.
 LARGEST_ERROR = 10.0
 # The usual error is at least this many standard deviations, so that rounding breaks no identity.

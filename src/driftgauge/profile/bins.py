@@ -16,18 +16,19 @@ from driftgauge.io.cells import LARGEST, LevelCells, NumberCells
 from driftgauge.profile.levels import Levels
 from driftgauge.profile.numbers import Numbers, rounding
 
-BINS = 10
+BINS = 10  # deciles, as PSI is usually defined
+# Levels with a bin, and with a signal of their own. The rest are pooled, to bound time and size.
 KEPT_LEVELS = 100
 FOLLOWED_LEVELS = 7
 # A bin is followed on its own scale if it has these rows, and less than a decile's share.
 RARE_ROWS, RARE_SHARE, MOST_RARE = 10, 0.1, 16
 # Special codes, such as -1 and -2, are among the outermost values that hold this share.
 CODE_SHARE, CODES_AT_AN_END = 0.002, 4
-CODE_GAP = 0.25  # standard deviations
-REST_BINS = 5
-# Compressed scores are close to linear within this many standard deviations.
+CODE_GAP = 0.25  # standard deviations from the next value, which the end of a scale is not
+REST_BINS = 5  # for the rest of a column that is mostly one value, which one decile would hold
+# Compressed scores are close to linear within this many standard deviations, where usual rows lie.
 LINEAR_REACH = 4.0
-LARGEST_SCORE = 20.0  # about 300 standard deviations
+LARGEST_SCORE = 20.0  # about 300 standard deviations; past that, one row could carry a period
 POOLED = "(other or new)"
 _DECILES = np.arange(1, BINS) / BINS
 

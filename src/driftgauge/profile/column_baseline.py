@@ -21,15 +21,15 @@ from driftgauge.profile.summary import ColumnSummary, Tally
 
 # The bin shares move along many directions. This many are modelled; the rest add to the mean.
 COMPONENTS = 9
-SMOOTHING = 12
+SMOOTHING = 12  # periods: enough to lift a slow swing out of the scatter of single ones
 # An outer bin fills in one season only, so a fit of the shares may not lose a whole season.
 SHARE_FOLDS = 20
-# A period is stale when this share of its entities repeat their last value.
+# A period is stale when this share of its entities repeat their last value: a few may not.
 STALE_SHARE = 0.98
 # An attribute such as a sector always repeats.
 STATIC_SHARE = 0.9
-FEW_VALUES = 12
-BIAS_MARGIN = 3  # standard errors
+FEW_VALUES = 12  # a number with no more values than the months is a code
+BIAS_MARGIN = 3  # standard errors, since the selection bias is itself an estimate
 
 
 class TemporalProfile(Struct, frozen=True):

@@ -6,10 +6,10 @@ from scipy.special import ndtri, stdtrit
 
 from driftgauge.core.arrays import Array
 
-BLOCKS = 12
+BLOCKS = 12  # enough to show a spread, and few enough that each holds many rows
 # Figures are kept as whole numbers of this step, which take little room.
 STEP = 0.002
-NEARLY_ONE = 0.995
+NEARLY_ONE = 0.995  # Fisher's z is infinite for a column and its copy
 
 
 class Correlations(Struct, frozen=True):
@@ -39,7 +39,7 @@ class Correlations(Struct, frozen=True):
         return self.whole * STEP
 
     def edges(
-        self, pairs: Array, sign: Array, size: float, sampling: Array, risk: Array
+        self, pairs: Array, among: Array, sign: Array, size: float, sampling: Array, risk: Array
     ) -> tuple[Array, Array]:
         """For some pairs: the nearest that is expected in a direction, and the edges at each risk.
 
@@ -48,8 +48,8 @@ class Correlations(Struct, frozen=True):
         whole, within = self.whole[pairs] * STEP, self.within_blocks[pairs] * STEP
         expected = sign * np.maximum(sign * whole, sign * within)
         # A pair's dozen blocks may have been calm by luck, so it wanders at least as most do.
-        wander = np.maximum(self.wander[pairs], np.sqrt(np.square(self.wander).mean())) * STEP
-        wander *= np.sqrt(self.block_size / size + 1 / BLOCKS)
+        wander = np.maximum(self.wander[pairs], np.sqrt(np.square(self.wander[among]).mean()))
+        wander *= STEP * np.sqrt(self.block_size / size + 1 / BLOCKS)
         steps = np.hypot(
             np.outer(wander, stdtrit(BLOCKS - 1, risk)), np.outer(sampling, ndtri(risk))
         )

@@ -37,13 +37,14 @@ SHORT_HISTORY = 30
 
 # A band with this many times the power of the slower ones before it holds a cycle.
 CYCLE_POWER = 2.2
-CYCLE_WITNESSES = 12
+CYCLE_WITNESSES = 12  # with fewer slow coefficients, their power is too uncertain to go by
 
 # The prior: a grid of time scales, up to a part of the history, and of the AR part's share.
 _TIME_SCALES = 16
 _SHORTEST_SCALE = 0.4
 _SLOWEST_PART = 0.3
 _SHARES = np.array([0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1.0])
+# Quick and white noise are favoured, or a short calm history would get needlessly wide bounds.
 _SLOWNESS_PENALTY = 0.6
 _WHITE_PRIOR = 0.4
 

@@ -20,9 +20,9 @@ from driftgauge.table.layout import Layout
 from driftgauge.table.memory import Block
 from driftgauge.table.sampling import fingerprint, sample_block
 
-# A reference is sampled down to about this many cells, within these numbers of rows.
+# A reference is sampled down to about this many cells, within these numbers of rows, for speed.
 CELLS, FEWEST_ROWS, MOST_ROWS = 200_000, 2_000, 10_000
-# The joint check pairs about this many shapes, and at most so many of one feature.
+# The joint check pairs about this many shapes, and at most so many of one feature, for speed.
 SHAPES, SHAPES_EACH = 600, 6
 # With more values, a number's distance from its middle does not just follow their shares.
 FEW_VALUES = 10
@@ -152,8 +152,15 @@ def _blocks(block: Block, places: Array, rows: SampledRows) -> Array:
     if entity and entity in block:
         entities = SampledRows.of(block, places, [Column(entity, "feature", "code")]).cells[entity]
         if isinstance(entities, LevelCells) and len(entities.levels) >= ENTITIES_PER_BLOCK * BLOCKS:
-            keys = [entities]
-    return (fingerprint(keys) % np.uint64(BLOCKS)).astype(int)
+            return (fingerprint([entities]) % np.uint64(BLOCKS)).astype(int)
+    hashes = fingerprint(keys)
+    records = len(np.unique(hashes))
+    # Rows of a few coarse columns are equal by chance, and are no copies.
+    if records < len(hashes) and (
+        records < FEW_VALUES * BLOCKS or all(2 * len(np.unique(c[0])) < records for c in keys)
+    ):
+        return np.argsort(np.argsort(hashes, kind="stable")) % BLOCKS
+    return (hashes % np.uint64(BLOCKS)).astype(int)
 
 
 def _cycles(rows: SampledRows, wanted: Sequence[str]) -> list[str]:

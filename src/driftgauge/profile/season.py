@@ -14,7 +14,7 @@ DAY, WEEK, YEAR = (seconds(1, unit) for unit in "dwy")
 AUTOMATIC = ("1d", "1w", "1y")
 # Two harmonics follow a year's weather. More would follow that one year's weather.
 HARMONICS = {"1y": 2}
-OTHER_HARMONICS = 4
+OTHER_HARMONICS = 4  # enough for two rush hours a day
 # A year's reference may lack its first and last days.
 NEARLY_A_YEAR = 0.95 * YEAR
 # Fits are tested on stretches that they did not see: so many in a reference, or in a year of it.
@@ -23,7 +23,7 @@ FOLDS = 6
 SLOW_ERROR_LEFT, SLOW_STRETCH = 0.5, YEAR / 24
 # A shorter cycle must lower the error, cycle after cycle, by this many standard errors.
 CLEAR_GAIN = 3.0
-DATES = 73  # five days each
+DATES = 73  # five days each, so that a holiday which shifts a little is still found
 
 
 class Season(Struct, frozen=True):
@@ -144,7 +144,7 @@ class _Fits:
     def slow_terms(self, forced: bool) -> list[str]:
         """The yearly cycle and the trend, each if it earns its place."""
         stretch = ((self.ticks - self.ticks[0]) // SLOW_STRETCH).astype(int)
-        if stretch[-1] < FOLDS:
+        if stretch[-1] < FOLDS:  # over a few weeks, any slow swing looks like a trend
             return []
         sizes = np.bincount(stretch, self.weights).clip(1e-9)
 

@@ -13,9 +13,9 @@ from driftgauge.profile.least_squares import LeastSquares
 from driftgauge.table.layout import Layout
 from driftgauge.table.model import Model
 
-# The numbers most related to the score may bend, at these quantiles.
+# The numbers most related to the score may bend, at these quantiles. More would cost time.
 BENDING, KNOTS = 30, np.array([0.1, 0.3, 0.5, 0.7, 0.9])
-ROWS_PER_TERM = 5
+ROWS_PER_TERM = 5  # with fewer, the fit would follow noise
 # Under this share of the score's variance, the features say too little to be weighed.
 EXPLAINED = 0.5
 # Scores are in-sample if what the features leave of them is this correlated with their errors,

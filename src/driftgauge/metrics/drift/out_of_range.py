@@ -17,7 +17,8 @@ from driftgauge.profile.bins import NumberBins
 
 # Rows leave the range in the most extreme part of a window, taken as one of this many.
 SWING_PARTS = 4
-NEAR_ZERO = 0.1  # standard deviations
+# A column whose least value is within this many standard deviations above zero is an amount.
+NEAR_ZERO = 0.1
 
 
 class NewLevels(Statistic):

@@ -19,7 +19,7 @@ from driftgauge.profile.column_baseline import ColumnBaseline, TemporalProfile
 from driftgauge.profile.noise import PRECEDENTED
 from driftgauge.profile.summary import ColumnSummary
 
-# A feature's WATCH bound when its KS or chi-square test rejects.
+# A feature's WATCH bound when its KS or chi-square test rejects, by convention.
 TESTED_BOUND = 0.02
 # PSI saturates, so its bounds stay within these parts of the most that it can be.
 REACHABLE = np.array([0.6, 0.9])

@@ -64,6 +64,7 @@ def _most_surprising(sides: Comparison) -> tuple[int, float]:
     if expected.noises and tally:
         noise = np.maximum(noise, expected.noise.spread(len(tally.rows), 0.05)[0] * rows**2 / due)
     surprise = np.abs(np.sqrt(found) - np.sqrt(due)) / np.sqrt(noise)
+    # A sure but small change in one bin must not hide a large one in another.
     doubled = np.abs(np.log2(found / due)).clip(max=1)
     place = int((surprise * doubled**2).argmax())
     return place, float(found[place] / due[place])

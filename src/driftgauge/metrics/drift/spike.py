@@ -12,8 +12,8 @@ from driftgauge.profile.column_baseline import STATIC_SHARE
 from driftgauge.profile.noise import PRECEDENTED, UNPRECEDENTED
 
 # A value is no spike until it holds this many times the share that the column would give it.
-GROWTH = 2.0
-# Its neighbours lie within this many standard deviations.
+GROWTH = 2.0  # a value gains less than that whenever the distribution moves
+# Its neighbours lie within this many standard deviations, where the density is much the same.
 NEIGHBOURHOOD = 0.25
 
 
