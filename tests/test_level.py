@@ -187,3 +187,10 @@ def test_a_slow_series_may_leave_its_range_as_far_as_a_part_of_a_window_swings()
     x[-63:] += 20
     found = row(last(by_day(x=x), 63, season="none"), "x", "out_of_range")
     assert (found.value > 0.5, found.status) == (True, "OK")
+
+
+def test_three_weeks_somewhat_past_the_worst_on_record_are_no_alert():
+    x = noise(763, 30)
+    x[100:121] += 1
+    x[-21:] += 1.45
+    assert level(x, 63, season="none") != "ALERT"
