@@ -33,10 +33,9 @@ def reconcile(reference: ColumnResult, launch: ColumnResult) -> ColumnResult:
 def _led_by_launch(reference: list[Check], launch: list[Check]) -> list[Check]:
     measured = (row for row in reference if row.value is not None or row.status == "BROKEN")
     why = "Its cycle comes from a reference that is unlike launch, so `level` is judged."
-    own = (
-        superseded(row, why) if row.metric == "seasonal_psi" and is_flagged(row) else row
-        for row in launch
-    )
+    seasonal = any(row.metric == "seasonal_psi" for row in launch)
+    unsure = ("seasonal_psi", "out_of_range") if seasonal else ()
+    own = (superseded(r, why) if r.metric in unsure and is_flagged(r) else r for r in launch)
     return [*(_renamed(row) for row in measured if row.metric in PSI), *own]
 
 

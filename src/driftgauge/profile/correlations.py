@@ -9,7 +9,8 @@ from driftgauge.core.arrays import Array
 BLOCKS = 12  # enough to show a spread, and few enough that each holds many rows
 # Figures are kept as whole numbers of this step, which take little room.
 STEP = 0.002
-NEARLY_ONE = 0.995  # Fisher's z is infinite for a column and its copy
+NEARLY_ONE = 0.995
+RESTLESS = 0.9  # the quantile of all the pairs  # Fisher's z is infinite for a column and its copy
 
 
 class Correlations(Struct, frozen=True):
@@ -47,8 +48,8 @@ class Correlations(Struct, frozen=True):
         """
         whole, within = self.whole[pairs] * STEP, self.within_blocks[pairs] * STEP
         expected = sign * np.maximum(sign * whole, sign * within)
-        # A pair's dozen blocks may have been calm by luck, so it wanders at least as most do.
-        wander = np.maximum(self.wander[pairs], np.sqrt(np.square(self.wander[among]).mean()))
+        # A pair's dozen blocks may have been calm by luck, so it is taken to be a restless one.
+        wander = np.maximum(self.wander[pairs], np.quantile(self.wander[among], RESTLESS))
         wander *= STEP * np.sqrt(self.block_size / size + 1 / BLOCKS)
         steps = np.hypot(
             np.outer(wander, stdtrit(BLOCKS - 1, risk)), np.outer(sampling, ndtri(risk))
