@@ -288,7 +288,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = ()
     as_of: Annotated[
         str | None,
-        _about("History", "The date of a run with no time column. Default: today.", takes="DATE"),
+        _about(
+            "History",
+            "The date of the run. Default: today, or for the age of outcomes the last stamp.",
+            takes="DATE",
+        ),
     ] = None
 
     def picks(self, column: str) -> bool:
@@ -338,8 +342,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return thresholds | {
             name: value
             for name, value in chosen.items()
-            if DECLARED[name].group not in ("Outputs", "History")
-            and name not in ("snapshot", "outcomes", *FILE_ONLY)
+            if (
+                DECLARED[name].group not in ("Outputs", "History")
+                and name not in ("snapshot", "outcomes", *FILE_ONLY)
+            )
+            or (name == "as_of" and self.outcome_delay)
         }
 
 

@@ -16,7 +16,7 @@ from driftgauge.io.names import bind
 from driftgauge.outputs.destinations import check_paths
 from driftgauge.outputs.presentable import Adversarial, History, Report
 from driftgauge.outputs.save import write_outputs
-from driftgauge.pipeline.prepare import layout_of, prepare_compare, prepare_monitor
+from driftgauge.pipeline.prepare import layout_of, prepare_compare, prepare_monitor, reference_table
 from driftgauge.pipeline.reference import RowsReference
 from driftgauge.pipeline.row_files import check_validation_file, hand_over, write_study_weights
 from driftgauge.pipeline.run import run
@@ -68,7 +68,7 @@ def snapshot(call: Call, data: Any) -> Snapshot:
     options = call.options
     source = Source(data, options)
     options = bind(source.options, source.header)
-    table = source.table(options)
+    table = reference_table(source, options)
     span = table.axis.whole
     for fault in check_size(table.axis.count(span), "table", options):
         raise InputError(fault.message)
@@ -76,7 +76,7 @@ def snapshot(call: Call, data: Any) -> Snapshot:
     kept = take_snapshot(RowsReference(table, span, options), layout, source.header)
     if options.period or not table.axis.hides_hours:
         return kept
-    table = source.table(structs.replace(options, period=HOURLY))
+    table = reference_table(source, structs.replace(options, period=HOURLY))
     return with_hours(kept, RowsReference(table, table.axis.whole, options))
 
 

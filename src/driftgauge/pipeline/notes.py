@@ -66,7 +66,14 @@ def notes_of(
         yield f"Approximate, each within its row's error_bound: {', '.join(approximate)}."
     if study.table.split and layout.model and layout.model.task == "ranking":
         yield "Approximate: periods too large for one chunk were ranked in parts."
-    if options.outcomes and any(row.status == "PENDING" and row.watch is None for row in rows):
+    if axis.final is not None and axis.final < len(axis.rows):
+        yield (
+            f"Outcomes from {axis.label(axis.final)} on are younger than --outcome-delay, so they "
+            "were left out. If they were gathered after the last row, say when with --as-of."
+        )
+    elif options.outcome_delay and not axis.timed:
+        yield "With no time column, outcomes have no age, so all were taken as final."
+    elif options.outcomes and any(row.status == "PENDING" and row.watch is None for row in rows):
         yield "--outcomes matches few or none of the current rows. If it should, check its keys."
     if isinstance(study.reference, Snapshot) and study.reference.sample is None:
         if options.explain or options.by:

@@ -19,6 +19,7 @@ from driftgauge.pipeline.study import Study
 from driftgauge.table.axis import HOURLY, Axis
 from driftgauge.table.late_outcomes import LateOutcomes
 from driftgauge.table.layout import Layout, infer_layout
+from driftgauge.table.maturity import final_in_live, final_in_reference
 from driftgauge.table.memory import Table
 from driftgauge.table.source import Source, is_spark
 from driftgauge.table.windows import reference_span
@@ -33,10 +34,10 @@ def prepare_compare(reference: Any, current: Any, call: Call) -> Study:
     before = Source(reference, options)
     now = Source(current, before.options, before.header, "current")
     options = bind(now.options, before.header, now.header)
-    old = before.table(options)
+    old = reference_table(before, options)
     new = _live_table(now, options, old.axis.unit, call)
     if not options.period and old.axis.hides_hours and new.axis.is_part_of_a_day:
-        old = before.table(structs.replace(options, period=HOURLY))
+        old = reference_table(before, structs.replace(options, period=HOURLY))
         new = _live_table(now, options, HOURLY, call)
     return Study(
         command="compare",
@@ -74,6 +75,8 @@ def prepare_monitor(data: Any, call: Call) -> Study:
     table = _timed(_live_table(source, options, None, call), options)
     if not options.period and table.axis.hides_hours and _windows_split_days(options):
         table = _live_table(source, options, HOURLY, call)
+    if case:
+        table.withhold_outcomes(None)  # its labels were all worked out afterwards
     span = reference_span(table.axis, options.reference)
     live = range(span.stop, len(table.axis.rows))
     layout = layout_of(table, span, table, live, options)
@@ -126,13 +129,21 @@ def _against_snapshot(saved: Any, data: Any, call: Call) -> Study:
     )
 
 
+def reference_table(source: Source, options: Options) -> Table:
+    table = source.table(options)
+    table.withhold_outcomes(final_in_reference(table.axis, options))
+    return table
+
+
 def _live_table(source: Source, options: Options, period: str | None, call: Call) -> Table:
     """The live rows, with their late outcomes, bucketed as the reference is."""
     late = None
     if options.outcomes:
         data = call.outcomes.toPandas() if is_spark(call.outcomes) else call.outcomes
         late = LateOutcomes(Source(data, options, side="outcomes").whole(), options)
-    return source.table(structs.replace(options, period=options.period or period), late)
+    table = source.table(structs.replace(options, period=options.period or period), late)
+    table.withhold_outcomes(final_in_live(table.axis, options, call.command == "monitor"))
+    return table
 
 
 def _windows_split_days(options: Options) -> bool:

@@ -40,6 +40,8 @@ class Axis:
     bucketed: bool = False
     # The seconds from the first stamp to the last, where they have a time of day.
     extent: float | None = None
+    # The outcomes of the periods from this one on are not final, so kernels see them as missing.
+    final: int | None = None
 
     @property
     def timed(self) -> bool:

@@ -4,7 +4,7 @@ import io
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
@@ -122,6 +122,9 @@ class LargeTable(ABC):
         idle = not wanted.intersection(self.schema)
         found = {} if idle else self._run(work, columns, {job.span for job in jobs})
         return [found.get(place, blank) for place, blank in enumerate(blanks)]
+
+    def withhold_outcomes(self, final: int | None) -> None:
+        self.axis = replace(self.axis, final=final)
 
     def batches(self, items: Sequence[Item]) -> list[Sequence[Item]]:
         return [items]

@@ -20,13 +20,12 @@ Item = TypeVar("Item")
 class Block:
     """Rows of one span of periods, in time order: what a kernel sees."""
 
-    def __init__(
-        self, source: "Rows", rows: slice, counts: Array, options: Options, timed: bool
-    ) -> None:
-        self._source, self._rows = source, rows
-        self.counts = counts  # rows in each period of the span
-        self.options = options
-        self.timed = timed
+    def __init__(self, source: "Rows", span: range) -> None:
+        self._source, self._span = source, span
+        self._rows = slice(int(source.starts[span.start]), int(source.starts[span.stop]))
+        self.counts = source.counts[span.start : span.stop]  # rows in each period of the span
+        self.options = source.options
+        self.timed = source.timed
 
     def __len__(self) -> int:
         return int(self._rows.stop - self._rows.start)
@@ -39,7 +38,11 @@ class Block:
         if name not in self:
             return pl.Series(dtype=pl.Null).extend_constant(None, len(self)).alias(name)
         # Unnamed for the while, since Polars takes a name such as ^a.*$ for a pattern.
-        return self.take(self._source.columns[name].alias("")).alias(name)
+        cells, final = self.take(self._source.columns[name].alias("")), self._source.final
+        if name == self.options.outcome and final is not None and final < self._span.stop:
+            kept = int(self.counts[: max(final - self._span.start, 0)].sum())
+            cells = pl.concat([cells[:kept], cells.clear(len(self) - kept)], rechunk=True)
+        return cells.alias(name)
 
     def frame(self) -> pl.DataFrame:
         return pl.DataFrame([self.series(name) for name in self._source.columns])
@@ -108,12 +111,15 @@ class Table(Protocol):
     def excerpt(self, spans: Sequence[range], rows: int | None = None) -> "MemoryTable":
         """A table in memory on the same periods, with all or about `rows` of each span."""
 
+    def withhold_outcomes(self, final: int | None) -> None:
+        """Before any pass: make the outcomes missing, but for the first `final` periods."""
+
 
 class Rows:
     """A frame, seen in time order without being copied."""
 
     def __init__(self, frame: pl.DataFrame, axis: Axis, options: Options) -> None:
-        self.options, self.timed = options, axis.timed
+        self.options, self.timed, self.final = options, axis.timed, axis.final
         self.order: pl.Series | None = None
         self.counts = np.array([frame.height])
         if axis.timed:
@@ -128,8 +134,7 @@ class Rows:
         self.starts = np.concatenate([[0], np.cumsum(self.counts)])
 
     def block(self, span: range) -> Block:
-        rows = slice(int(self.starts[span.start]), int(self.starts[span.stop]))
-        return Block(self, rows, self.counts[span.start : span.stop], self.options, self.timed)
+        return Block(self, span)
 
 
 class MemoryTable:
@@ -170,6 +175,9 @@ class MemoryTable:
 
     def excerpt(self, spans: Sequence[range], rows: int | None = None) -> "MemoryTable":
         return self
+
+    def withhold_outcomes(self, final: int | None) -> None:
+        self.axis, self.rows.final = replace(self.axis, final=final), final
 
 
 def stamps_of(frame: pl.DataFrame, options: Options) -> pl.Series:
