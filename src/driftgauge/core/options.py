@@ -78,6 +78,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         Names, _about("Columns", "Key features. Drift in the others is WATCH at most.")
     ] = ()
     by: Annotated[str | None, _about("Columns", "Also judge each segment of this column.")] = None
+    model_version: Annotated[
+        str | None, _about("Columns", "The column that says which model scored each row.")
+    ] = None
 
     reference: Annotated[
         str | None,
@@ -86,6 +89,15 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             "The reference, both ends included. Default: the first third.",
             ("monitor",),
             "START..END",
+        ),
+    ] = None
+    launch: Annotated[
+        str | None,
+        _about(
+            "Windows",
+            "When the model went live, if later than the reference's end.",
+            ("monitor",),
+            "DATE",
         ),
     ] = None
     snapshot: Annotated[
@@ -297,7 +309,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def picks(self, column: str) -> bool:
         """Whether a column with no role of its own is taken as a feature."""
-        if column in (self.time, self.entity, self.id) or column in self.exclude:
+        if (
+            column in (self.time, self.entity, self.id, self.model_version)
+            or column in self.exclude
+        ):
             return False
         return not self.features or column in self.features or column in self.key
 

@@ -18,6 +18,7 @@ from driftgauge.core.result import (
     Finding,
     Histogram,
     Status,
+    Version,
     Window,
     worst,
 )
@@ -44,6 +45,8 @@ class Judgement:
     options: Mapping[str, Any] = field(default_factory=dict)
     # Whether the reference's scores look in-sample. None where that cannot be told.
     in_sample: bool | None = None
+    # With `--model-version`, those of the live rows, oldest first.
+    versions: Sequence[Version] = ()
 
     @cached_property
     def status(self) -> Status:
@@ -55,6 +58,9 @@ class Judgement:
         keys = self.options.get("key")
         minor = keys and check.role == "feature" and check.subject not in keys
         return "WATCH" if minor and check.status == "ALERT" else check.status
+
+    def rows_of(self, version: Version) -> list[Check]:
+        return [check for check in self.rows if check.segment == version.segment]
 
     @cached_property
     def flagged(self) -> list[Check]:
@@ -78,7 +84,7 @@ class RunResult(Judgement):
     seasons: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # start, end, rows, subject, role, metric, baseline, value, watch, alert, p_value, status,
     # fixed_status, expected: every window, oldest first. Feed faults have the role "feed", with the
-    # problem as their metric.
+    # problem as their metric. Each version's share of the rows has the role "version".
     timeline: pl.DataFrame = field(default_factory=pl.DataFrame)
     # period, metric, value, rolling, expected: performance in each live period, over a window to
     # it, and what was expected of that window.
@@ -124,6 +130,7 @@ class RunResult(Judgement):
             "seasons": self.seasons,
             "in_sample": self.in_sample,
             "windows": self.windows,
+            "versions": self.versions,
             "feed": self.findings,
             "checks": self.rows,
             "diagnosis": self.diagnosis,

@@ -130,6 +130,20 @@ class Estimate(Struct, frozen=True):
     high: float
 
 
+class Version(Struct, frozen=True, kw_only=True):
+    """One version of the model, from its first live period to its last."""
+
+    name: str
+    new: bool
+    start: Stamp | None
+    end: Stamp | None
+    share: float  # of the current window's rows
+    segment: str  # what its rows among the checks are marked with
+    # The version that it was compared with, whose figure is the baseline of `performance`.
+    against: str | None = None
+    performance: Estimate | None = None
+
+
 class Decomposition(Struct, frozen=True):
     """A change in performance, split into what the new mix of inputs explains and the rest."""
 

@@ -24,6 +24,8 @@ def diagnose(report: Judgement, layout: Layout, sides: Sides | None) -> Diagnosi
     if broken := [finding for finding in report.findings if finding.status == "BROKEN"]:
         return responses.broken_feed(broken)
     flags = FlaggedChecks(report)
+    if blamed := _blame_a_version(flags):
+        return blamed
     if not (damaged := damaged_rows(flags)):
         return _doubt_the_reference(flags) or _change_in_the_world(flags, layout, sides)
     check = responses.check_the_source(damaged)
@@ -39,6 +41,20 @@ def diagnose(report: Judgement, layout: Layout, sides: Sides | None) -> Diagnosi
         evidence=tuple(dict.fromkeys([*other.evidence, *evidence])),
         response=f"{other.response} {check}",
     )
+
+
+def _blame_a_version(flags: FlaggedChecks) -> Diagnosis | None:
+    """The diagnosis of a version that fails where another, in the same world, does not."""
+    report = flags.report
+    rows = {v.name: r for v in report.versions for r in report.rows_of(v) if r.status == "ALERT"}
+    if not rows:
+        return None
+    evidence = tuple(dict.fromkeys([*map(cite, rows.values()), *flags.evidence()]))
+    response = (
+        f"Check how version {quoted([*rows])} was built and deployed, and move its traffic to "
+        "another version until that is known."
+    )
+    return Diagnosis(cause="suspect_pipeline", evidence=evidence, response=response)
 
 
 def _doubt_the_reference(flags: FlaggedChecks) -> Diagnosis | None:

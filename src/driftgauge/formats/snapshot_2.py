@@ -213,3 +213,4 @@ class Snapshot(Stored):
     sample: bytes | None
     related: Relations | None = None
     hourly: "Snapshot | None" = None
+    versions: list[str] = []

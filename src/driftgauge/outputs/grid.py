@@ -197,7 +197,7 @@ def as_check(row: Mapping[str, Any]) -> Check:
 
 
 def _shaded(timeline: pl.DataFrame) -> pl.DataFrame:
-    """The judged rows and every PSI, each with its name in the grid, shade and rank."""
+    """The judged rows, every PSI and the versions, each with its name in the grid, shade and rank."""
     role, metric, status = pl.col("role"), pl.col("metric"), pl.col("status")
     excused = (status == "OK") & pl.col("fixed_status").is_in(["WATCH", "ALERT"])
     shade = pl.when(excused).then(pl.lit("EXCUSED")).otherwise(status).fill_null("UNJUDGED")
@@ -208,7 +208,8 @@ def _shaded(timeline: pl.DataFrame) -> pl.DataFrame:
     judged_last = pl.when(is_judged).then(-pl.col("window").cast(int))
     own = metric.sort_by(order.is_null(), judged_last, order, nulls_last=True).first()
     is_psi = metric.is_in(PSI) & (metric == own.over("role", "subject"))
-    return timeline.filter(status.is_not_null() | metric.is_in(PSI)).with_columns(
+    shown = status.is_not_null() | metric.is_in(PSI) | (role == "version")
+    return timeline.filter(shown).with_columns(
         pl.when(pl.col("value").is_finite()).then("value"),
         metric.fill_null(""),
         name=name.otherwise("subject"),

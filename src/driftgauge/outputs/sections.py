@@ -106,7 +106,12 @@ def heat_rows(grid: Grid, features: list[str]) -> dict[str, list[tuple[str, Key]
         kept.update([key for key in ever if key not in kept][: MOST_HEAT_FEATURES - len(kept)])
         keys = [key for key in keys if key in kept]
     which = f": the worst {len(keys)} of {len(features):,}" if len(keys) < len(features) else ""
-    return {"Model": model, f"Features{which}": [(key[1], key) for key in keys]}
+    versions = [(key[1], key) for key in grid.cells if key[0] == "version"][-MOST_HEAT_FEATURES:]
+    return {
+        "Model": model,
+        "Versions": versions,
+        f"Features{which}": [(key[1], key) for key in keys],
+    }
 
 
 def _heat_label(role: str, name: str) -> str:

@@ -110,6 +110,10 @@ def _facts(report: RunResult) -> list[tuple[str, str]]:
         facts.append(("Onset", f"{what} {words.onset(dated.onset)}."))
     if diagnosis.cause != "none" or report.status != "OK":
         facts.append(("Response", diagnosis.response))
+    if new := [version for version in report.versions if version.new]:
+        since = f", since {words.stamp(new[-1].start)}" if new[-1].start is not None else ""
+        share = f"with {wording.percent(new[-1].share)} of the current rows"
+        facts.append(("New version", f"{_name(new[-1].name)}{since}, {share}."))
     seasons = [
         f"a {words.SEASONS.get(cycle, cycle)} cycle in "
         + words.names([name for name, own in report.seasons.items() if cycle in own])
@@ -211,9 +215,24 @@ def _parts(report: RunResult, doubt: str) -> list[Part]:
             parts.append(_column(report, rows))
     if rows := [row for row in whole if row.role == "performance"]:
         parts.append(_performance(report, rows)._replace(caution=wording.capital(doubt)))
-    if rows := [row for row in report.rows if row.segment is not None]:
+    others = {None, *(version.segment for version in report.versions)}
+    if rows := [row for row in report.rows if row.segment not in others]:
         parts.append(_segments(report, rows))
+    if compared := {v.name: own for v in report.versions if (own := report.rows_of(v))}:
+        parts.append(_versions(compared))
     return parts
+
+
+def _versions(rows: dict[str, list[Check]]) -> Part:
+    statuses = {name: gravest(row.status for row in own) for name, own in rows.items()}
+    status = gravest(statuses.values())
+    names = [name for name in rows if statuses[name] == status]
+    lead = next(row for row in rows[names[0]] if row.status == status or not row.status)
+    listed = words.listed([*map(_name, names)])
+    did = "does worse than the one beside it"
+    if lead.metric == "agreement":
+        did = "has scores that do not follow from the features"
+    return Part("Versions", status, f"{listed}: {words.reading(lead)}", f"version {listed} {did}")
 
 
 def _feed(findings: Sequence[Finding]) -> Part:
@@ -293,7 +312,7 @@ def _segments(report: RunResult, rows: list[Check]) -> Part:
     if not SEVERITY[status]:
         return Part("Segments", status, f"{total} judged, none flagged", caution=caution)
     found = dict.fromkeys(row.segment for row in report.flagged if report.weigh(row) == status)
-    names = [_name(segment) for segment in found if segment is not None]
+    names = [_name(segment) for segment in found if segment is not None and segment in judged]
     text = f"{len(names):,} of {total}: {words.listed(names)}"
     return Part("Segments", status, text, f"{len(names):,} of {total} changed", caution)
 

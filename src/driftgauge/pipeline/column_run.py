@@ -94,7 +94,7 @@ class ColumnRun:
 
     def _judged(self) -> ColumnResult:
         study, baseline, places = self.study, self.baseline, range(len(self.windows))
-        if self.pairing.second and not baseline.values.present:
+        if self.pairing.second and (not baseline.values.present or self._is_superseded):
             return ColumnResult([[] for _ in places], [[] for _ in places], [])
         counted, window, column = self._counted, self.windows[self._counted], baseline.column
         rows = [self._rows(place) if study.traces(place, counted) else [] for place in places]
@@ -129,10 +129,16 @@ class ColumnRun:
         """Whether the reference's scores are like live ones: held out, or as at launch."""
         if not self.pairing.second or self.study.options.policy == "fixed":
             return False
-        if self.pairing.column.role == "outcome" or self.relations.in_sample is False:
+        held_out = self.relations.in_sample is False and not self.study.new_version
+        if self.pairing.column.role == "outcome" or held_out:
             return True
         launch = [] if self.short[0] else self._judge.judge(self.windows[0], self._periods(0))
         return bool(launch) and not self.relations.in_sample and not any(map(is_flagged, launch))
+
+    @property
+    def _is_superseded(self) -> bool:
+        """Whether these are the scores of an older version, and unlike the new one's."""
+        return self.study.new_version and self.pairing.column.role == "score" and not self._trusted
 
     def _cap(self, place: int) -> Cap | None:
         """Why the column is WATCH at most in a window, if it is."""

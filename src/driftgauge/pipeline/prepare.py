@@ -22,7 +22,7 @@ from driftgauge.table.layout import Layout, infer_layout
 from driftgauge.table.maturity import final_in_live, final_in_reference
 from driftgauge.table.memory import Table
 from driftgauge.table.source import Source, is_spark
-from driftgauge.table.windows import reference_span
+from driftgauge.table.windows import launch_period, reference_and_live
 
 
 def prepare_compare(reference: Any, current: Any, call: Call) -> Study:
@@ -77,8 +77,7 @@ def prepare_monitor(data: Any, call: Call) -> Study:
         table = _live_table(source, options, HOURLY, call)
     if case:
         table.withhold_outcomes(None)  # its labels were all worked out afterwards
-    span = reference_span(table.axis, options.reference)
-    live = range(span.stop, len(table.axis.rows))
+    span, live = reference_and_live(table.axis, options)
     layout = layout_of(table, span, table, live, options)
     from_launch = options.baseline == "launch"
     windows, matured = schedule(table, live, layout, options, from_launch)
@@ -113,10 +112,12 @@ def _against_snapshot(saved: Any, data: Any, call: Call) -> Study:
     table = _live_table(source, options, snapshot.period, call)
     if snapshot.hourly and (table.axis.is_part_of_a_day or _windows_split_days(options)):
         snapshot, table = snapshot.by_hour(), _live_table(source, options, HOURLY, call)
-    whole = table.axis.whole
-    windows, matured = Schedule([whole])
+    live, from_launch = table.axis.whole, bool(options.launch) and options.baseline == "launch"
+    windows, matured = Schedule([live])
     if call.command == "monitor":
-        windows, matured = schedule(_timed(table, options), whole, layout, options, False)
+        axis = _timed(table, options).axis
+        live = live[launch_period(axis, options.launch) :] if options.launch else live
+        windows, matured = schedule(table, live, layout, options, from_launch)
     return Study(
         command=call.command,
         options=options,
@@ -125,6 +126,7 @@ def _against_snapshot(saved: Any, data: Any, call: Call) -> Study:
         windows=windows,
         matured=matured,
         reference=snapshot,
+        launch=RowsReference(table, windows[0], options) if from_launch else None,
         notes=[*source.notes, *_new_columns(source, snapshot.header, options)],
     )
 
@@ -172,6 +174,7 @@ def _time_kind_change(old: Axis, new: Axis, options: Options) -> list[Finding]:
 
 def _new_columns(source: Source, known: list[str], options: Options) -> list[str]:
     ignored = {*known, *options.exclude, options.time, options.entity, options.id}
+    ignored.add(options.model_version)
     added = [name for name in source.header if name not in ignored]
     return (
         [f"Not judged, as the reference lacks them: {quoted(added, len(added))}."] if added else []

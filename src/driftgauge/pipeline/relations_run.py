@@ -22,7 +22,7 @@ from driftgauge.profile.agreement import by_period, calendar_matrix
 from driftgauge.profile.encoding import SampledRows, encode
 from driftgauge.profile.relations import Relations, learn_relations, sample_size, sampled
 from driftgauge.profile.series import Series
-from driftgauge.table.memory import MemoryTable
+from driftgauge.table.memory import Block, MemoryTable
 
 # A window needs fewer rows than the reference, from which all the coefficients are learnt.
 WINDOW_SHARE = 0.5
@@ -57,6 +57,28 @@ class RelationsResult:
     def row(self, name: str, place: int) -> list[Check]:
         found = self.rows[place].get(name) if self.rows else None
         return [found] if found else []
+
+    @property
+    def can_judge_scores(self) -> bool:
+        """Whether the score has a surrogate, and the windows have what that needs."""
+        surrogate = self.relations.surrogate if self.relations else None
+        return bool(surrogate and self.rows and surrogate.score.column not in self.lost)
+
+    def sample_of(self, block: Block) -> SampledWindow:
+        """A part of the current window, as a window of its own."""
+        relations, layout = self.relations, self.study.layout
+        assert relations is not None
+        assert relations.surrogate is not None
+        inputs = [column for column in layout.columns if column.role != "outcome"]
+        rows = SampledRows.of(block, sampled(block, inputs, sample_size(inputs)), inputs)
+        return SampledWindow(
+            relations,
+            encode(relations.terms, rows),
+            calendar_matrix(rows, relations.cycles),
+            score=encode([relations.surrogate.score], rows)[:, 0],
+            period=rows.period,
+            periods=int(np.count_nonzero(block.counts)) if block.timed else None,
+        )
 
     def rises(self, name: str, last: int, since: range) -> list[tuple[Array, Array]]:
         """A column's errors over the live periods, in which a fault shows with the least noise."""

@@ -1,8 +1,11 @@
 """One run: from a study to its report."""
 
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from hashlib import sha256
+
+import polars as pl
+from msgspec import structs
 
 from driftgauge.checks.feed.table_rules import check_key_columns, check_keys, check_size
 from driftgauge.core.report import Judgement
@@ -17,11 +20,28 @@ from driftgauge.pipeline.relations_run import RelationsResult, examine_relations
 from driftgauge.pipeline.segments import examine_segments
 from driftgauge.pipeline.study import Study
 from driftgauge.pipeline.timeline import build_timeline
+from driftgauge.pipeline.versions import Rollout, examine_versions, split_at_launches
 from driftgauge.profile.keys import keys_job
 from driftgauge.profile.sides import Sides
 
 
 def run(study: Study) -> Report:
+    """The report on the latest launch, whose timeline reaches back over any earlier ones."""
+    rollout = Rollout.of(study)
+    *earlier, latest = split_at_launches(study, rollout)
+    report = _run(latest, rollout)
+    if not earlier:
+        return report
+    brief = structs.replace(study.options, explain=False, by=None)
+    reports = [*(_run(replace(each, options=brief), rollout) for each in earlier), report]
+    return replace(
+        report,
+        timeline=pl.concat([each.timeline for each in reports]),
+        curves=pl.concat([each.curves for each in reports], how="diagonal"),
+    )
+
+
+def _run(study: Study, rollout: Rollout) -> Report:
     """Check the feed, judge every window, and explain the current one."""
     options, axis = study.options, study.table.axis
     findings, short = _check_table(study)
@@ -42,9 +62,10 @@ def run(study: Study) -> Report:
     ]
 
     sides = None
+    rivals, versions = examine_versions(study, rollout, performance.judged, broken[-1], relations)
     if not short[-1]:
         sides, segments = _look_at_rows(study, performance.judged, broken[-1], relations)
-        rows += [*relations.joint(broken[-1]), *segments]
+        rows += [*relations.joint(broken[-1]), *segments, *rivals]
     windows = {"reference": study.reference.window}
     if study.command == "monitor":
         windows["launch"] = axis.window(study.windows[0])
@@ -58,6 +79,7 @@ def run(study: Study) -> Report:
         rows=tuple(rows),
         options=options.method(),
         in_sample=relations.in_sample,
+        versions=tuple(versions),
     )
     seasons = {part.verdict[0].subject: part.cycles for part in examined if part.cycles}
     skipped = {name for part in examined for name in part.skipped}
@@ -69,7 +91,7 @@ def run(study: Study) -> Report:
         period=axis.period,
         seasons=seasons,
         baseline="launch" if study.launch else "reference",
-        timeline=build_timeline(study, findings, timeline),
+        timeline=build_timeline(study, findings, timeline, [*map(rollout.shares, study.windows)]),
         curves=performance.curves,
         histograms=tuple(column.histogram for column in columns if column.histogram),
         score_density=next((column.density for column in columns if column.density), None),

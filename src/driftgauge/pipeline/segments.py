@@ -48,7 +48,8 @@ def examine_segments(
         frame = table.rows.frame.filter(np.isin(codes, wanted))
         return MemoryTable(frame, table.rows.options, table.axis)
 
-    rows, share = [], float(study.risk("segments", len(names))[1] / budget.RUN_RISK[1])
+    members = len(names) * (2 if options.model_version else 1)  # versions take the other half
+    rows, share = [], float(study.risk("segments", members)[1] / budget.RUN_RISK[1])
     for number, name in enumerate(track(names, len(names), "Segments"), start=1):
         before = part(old, name)
         now = before if new is old else part(new, name)

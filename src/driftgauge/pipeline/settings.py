@@ -122,7 +122,7 @@ def _as_declared(name: str, value: Any) -> Any:
         return ",".join(f"{side}={_as_declared(name, own)}" for side, own in value.items())
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if isinstance(value, date) or name == "positive":
+    if isinstance(value, date) or name in ("positive", "launch"):
         return str(value).lower() if isinstance(value, bool) else str(value)
     if name == "reference" and isinstance(value, list | tuple):
         return "..".join(map(str, value))

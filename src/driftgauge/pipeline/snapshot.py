@@ -28,6 +28,7 @@ from driftgauge.profile.relations import Relations, learn_relations
 from driftgauge.profile.scoring import PerformanceBaseline
 from driftgauge.profile.series import Series
 from driftgauge.profile.table_baseline import TableBaseline
+from driftgauge.profile.traffic import UNNAMED, count_traffic
 from driftgauge.table.layout import NESTED, PERSONAL, Layout
 from driftgauge.table.memory import MemoryTable
 from driftgauge.table.model import Model
@@ -67,6 +68,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     related: Relations | None = None
     # The same reference in hours, for a window shorter than a day. It shares this one's values.
     hourly: "Snapshot | None" = None
+    versions: list[str] = []  # of the model, as aliases
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the snapshot, whole or not at all."""
@@ -149,8 +151,14 @@ def take_snapshot(reference: RowsReference, layout: Layout, header: list[str]) -
         if layout.model
         else None,
         related=reference.relations(layout),
+        versions=versions_in(reference),
         sample=_sample(reference, layout, options.sample) if options.sample else None,
     )
+
+
+def versions_in(reference: RowsReference) -> list[str]:
+    traffic = count_traffic(reference.table, reference.span, reference.options.model_version)
+    return sorted(map(privacy.alias, traffic.rows.keys() - {UNNAMED}))
 
 
 def with_hours(daily: Snapshot, reference: RowsReference) -> Snapshot:

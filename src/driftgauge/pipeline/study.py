@@ -39,6 +39,8 @@ class Study:
     reference: Reference
     # What the score and performance are held against, if that is not the reference.
     launch: RowsReference | None = None
+    # Whether launch is that of another version of the model than the reference's.
+    new_version: bool = False
     # False for a segment, which has no feed check or timeline of its own.
     whole: bool = True
     share: float = 1.0  # of the run's false-alarm budget
@@ -64,7 +66,7 @@ class Study:
             "features": self.layout.features or family == "features",
             "score": self.options.score or self.options.outcome,
             "performance": self.layout.model,
-            "segments": self.options.by,
+            "segments": self.options.by or self.options.model_version,
             "joint": True,
         }
         return self.share * budget.risk(family, members, [f for f in present if present[f]])

@@ -1,6 +1,6 @@
 """Every window's rows, as one frame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
 import polars as pl
@@ -14,7 +14,10 @@ FIELDS += ("status", "fixed_status", "expected")  # type: ignore[assignment]
 
 
 def build_timeline(
-    study: Study, findings: Sequence[Sequence[Finding]], rows: Sequence[Sequence[Check]]
+    study: Study,
+    findings: Sequence[Sequence[Finding]],
+    rows: Sequence[Sequence[Check]],
+    versions: Sequence[Mapping[str, float]],
 ) -> pl.DataFrame:
     axis, figures = study.table.axis, attrgetter(*FIELDS)
     records, places = [], []
@@ -25,7 +28,11 @@ def build_timeline(
             (f.column, "feed", f.problem, *[None] * 5, f.status, f.status, None) for f in faults
         ]
         records += map(figures, checks)
-        places += [place] * (len(faults) + len(checks))
+        records += [
+            (name, "version", "share", None, share, *[None] * 6)
+            for name, share in versions[place].items()
+        ]
+        places += [place] * (len(records) - len(places))
     stamps = (
         axis.stamps
         if axis.stamps is not None and len(axis.stamps)

@@ -22,13 +22,21 @@ class Block:
 
     def __init__(self, source: "Rows", span: range) -> None:
         self._source, self._span = source, span
+        self._picked: Array | None = None
         self._rows = slice(int(source.starts[span.start]), int(source.starts[span.stop]))
         self.counts = source.counts[span.start : span.stop]  # rows in each period of the span
         self.options = source.options
         self.timed = source.timed
 
     def __len__(self) -> int:
-        return int(self._rows.stop - self._rows.start)
+        return int(self.counts.sum())
+
+    def where(self, wanted: Array) -> "Block":
+        """Some of a whole block's rows, on the same periods."""
+        part = Block(self._source, self._span)
+        part._picked = np.flatnonzero(wanted)
+        part.counts = np.bincount(self.period[wanted], minlength=len(self.counts))
+        return part
 
     def __contains__(self, name: str | None) -> bool:
         return name in self._source.columns
@@ -54,7 +62,8 @@ class Block:
     def take(self, whole: pl.Series) -> pl.Series:
         """This block's part of a column that runs beside the table's rows."""
         order = self._source.order
-        return whole[self._rows] if order is None else whole[order[self._rows]]
+        cells = whole[self._rows] if order is None else whole[order[self._rows]]
+        return cells if self._picked is None else cells[self._picked]
 
     @cached_property
     def period(self) -> Array:

@@ -9,14 +9,43 @@ import polars as pl
 from driftgauge.core import limits
 from driftgauge.core.errors import InputError, UnreadableError
 from driftgauge.core.options import Options
-from driftgauge.core.spans import parse_duration, parse_number_span, parse_time_span, seconds
+from driftgauge.core.spans import (
+    extent,
+    parse_duration,
+    parse_number_span,
+    parse_time_span,
+    seconds,
+)
 from driftgauge.table.axis import Axis
 
 DEFAULT_WINDOW = 63
 _SHORTER = "Lengthen --window."
 
 
-def reference_span(axis: Axis, text: str | None) -> range:
+def launch_period(axis: Axis, text: str) -> int:
+    """The first period of `--launch`."""
+    try:
+        tick = (
+            (extent(text).start - datetime(1970, 1, 1)).total_seconds() if axis.dated else int(text)
+        )
+    except (ValueError, OverflowError):
+        like = "2025-03-31" if axis.dated else "250, as time is numbered"
+        raise InputError(f"--launch: write {text!r} like {like}.") from None
+    if len(axis.rows) and tick > axis.ticks[-1]:
+        raise InputError(f"--launch {text} is after the last row, of {axis.label(-1)}.")
+    return int(np.searchsorted(axis.ticks, tick))
+
+
+def reference_and_live(axis: Axis, options: Options) -> tuple[range, range]:
+    """The periods between the reference and `--launch` are in neither."""
+    span = _reference_span(axis, options.reference)
+    start = launch_period(axis, options.launch) if options.launch else span.stop
+    if start == 0 or (options.reference and start < span.stop):
+        raise InputError(f"--launch {options.launch} must be later than the reference's end.")
+    return range(span.start, min(span.stop, start)), range(start, len(axis.rows))
+
+
+def _reference_span(axis: Axis, text: str | None) -> range:
     """The periods of `--reference`: by default, the first third."""
     if len(axis.rows) < 2:
         raise UnreadableError(

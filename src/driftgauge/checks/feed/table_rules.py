@@ -44,10 +44,10 @@ def check_size(rows: int, side: str, options: Options, periods: int = 0) -> list
 
 
 def check_key_columns(header: list[str], axis: Axis, options: Options) -> list[Finding]:
-    """Whether the time and entity columns are there, and every row has a time."""
+    """Whether the time, entity and version columns are there, and every row has a time."""
     findings = [
         Finding(name, "missing_column", "BROKEN", f"{name!r} is gone from this table.")
-        for name in (options.time, options.entity)
+        for name in (options.time, options.entity, options.model_version)
         if name and name not in header
     ]
     if axis.unstamped:
