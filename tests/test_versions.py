@@ -112,6 +112,24 @@ def test_a_new_launch_does_not_excuse_a_dead_version():
     assert judge(log(110, 1).drop("y"), "monitor", outcome=None).status == "ALERT"
 
 
+def test_a_launch_waits_for_its_outcomes():
+    report = judge(log(130, 1, "same"), "monitor", outcome_delay=55)
+    assert (report.status, report.windows["performance"].end) == ("OK", str(day(124)))
+
+
+def test_a_number_in_a_file_keeps_its_spelling(tmp_path):
+    names = pl.col("model").replace({"v1": "1.1", "v2": "1.10"})
+    log().with_columns(names).write_csv(tmp_path / "log.csv")
+    report = dg.monitor(tmp_path / "log.csv", window=30, store=tmp_path / "runs.db", **ROLES)
+    assert "version 1.10 does worse" in " ".join(str(report).split())
+
+
+def test_rows_without_a_version_are_a_feed_finding():
+    frame = log(share=0)
+    report = dg.compare(frame[:6000], frame[-3000:].with_columns(model=None), **ROLES)
+    assert [(each.column, each.status) for each in report.findings] == [("model", "WATCH")]
+
+
 def test_a_personal_name_stays_in_the_run(tmp_path):
     frame = log(since=0, name="jane@example.com")
     kept, page = dg.snapshot(frame[:6000], **ROLES), tmp_path / "a.html"

@@ -12,6 +12,7 @@ from msgspec import structs
 from driftgauge.core.errors import InputError, UnreadableError
 from driftgauge.core.options import Options, Side, flag
 from driftgauge.io.headers import column_names
+from driftgauge.io.names import fold
 from driftgauge.io.numerals import NULL_WORDS, parse_numbers
 
 # The header is looked for among this many rows.
@@ -143,7 +144,9 @@ def with_numbers(table: pl.DataFrame, options: Options) -> pl.DataFrame:
         options = structs.replace(options, decimal=None)
     for place, numbers in zip(texts, floats, strict=True):
         text = columns[place]
-        if numbers.count() == text.count() > 0:
+        # Version 1.10 is not version 1.1.
+        is_version = options.model_version and fold(text.name) == fold(options.model_version)
+        if numbers.count() == text.count() > 0 and not is_version:
             columns[place] = _typed(text.alias(""), numbers.alias(""), options).alias(text.name)
     return pl.DataFrame(columns)
 

@@ -197,7 +197,7 @@ def as_check(row: Mapping[str, Any]) -> Check:
 
 
 def _shaded(timeline: pl.DataFrame) -> pl.DataFrame:
-    """The judged rows, every PSI and the versions, each with its name in the grid, shade and rank."""
+    """The judged rows, PSIs and versions, each with its name in the grid, shade and rank."""
     role, metric, status = pl.col("role"), pl.col("metric"), pl.col("status")
     excused = (status == "OK") & pl.col("fixed_status").is_in(["WATCH", "ALERT"])
     shade = pl.when(excused).then(pl.lit("EXCUSED")).otherwise(status).fill_null("UNJUDGED")

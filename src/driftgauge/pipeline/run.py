@@ -45,6 +45,7 @@ def _run(study: Study, rollout: Rollout) -> Report:
     """Check the feed, judge every window, and explain the current one."""
     options, axis = study.options, study.table.axis
     findings, short = _check_table(study)
+    findings[-1] += rollout.check_names(study)
     relations = examine_relations(study, short)
     columns = examine_columns(study, pairings_of(study), short, relations)
     judged = [column for column in columns if column.verdict]

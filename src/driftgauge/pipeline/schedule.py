@@ -4,7 +4,9 @@ from functools import partial
 from typing import NamedTuple
 
 from driftgauge.checks.feed.outcomes import ARRIVED
+from driftgauge.core.arrays import Array
 from driftgauge.core.options import Options
+from driftgauge.io.cells import Column
 from driftgauge.profile.arrivals import count_arrivals
 from driftgauge.profile.runs import final_run
 from driftgauge.table.layout import Layout
@@ -22,6 +24,14 @@ class Schedule(NamedTuple):
     matured: range | None = None
 
 
+def arrivals(table: Table, live: range, outcome: Column) -> tuple[Array, Array, int]:
+    """Each period's outcomes, how many it takes to have arrived, and how far they have."""
+    [found] = table.collect([Job(live, partial(count_arrivals, outcome=outcome), [outcome.name])])
+    rows, labelled = table.axis.rows[live.start : live.stop], found.labelled
+    expected = ARRIVED * rows * labelled.sum() / max(rows[labelled > 0].sum(), 1)
+    return labelled, expected, final_run((labelled < expected) | (labelled == 0)).start
+
+
 def schedule(
     table: Table, live: range, layout: Layout, options: Options, from_launch: bool
 ) -> Schedule:
@@ -29,12 +39,7 @@ def schedule(
     axis, outcome = table.axis, layout.with_role("outcome")
     if outcome is None or not live:
         return Schedule(live_windows(axis, live, options, len(live)))
-    [arrivals] = table.collect(
-        [Job(live, partial(count_arrivals, outcome=outcome), [outcome.name])]
-    )
-    rows, labelled = axis.rows[live.start : live.stop], arrivals.labelled
-    expected = ARRIVED * rows * labelled.sum() / max(rows[labelled > 0].sum(), 1)
-    known = final_run((labelled < expected) | (labelled == 0)).start
+    labelled, expected, known = arrivals(table, live, outcome)
     windows = live_windows(
         axis, live, options, known if known >= WORTHWHILE * len(live) else len(live)
     )

@@ -20,7 +20,8 @@ def build_timeline(
     versions: Sequence[Mapping[str, float]],
 ) -> pl.DataFrame:
     axis, figures = study.table.axis, attrgetter(*FIELDS)
-    records, places = [], []
+    records: list[tuple[object, ...]] = []
+    places: list[int] = []
     for place, (faults, checks) in enumerate(zip(findings, rows, strict=True)):
         if study.windows[place] is study.matured:
             continue

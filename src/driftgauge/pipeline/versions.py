@@ -12,12 +12,12 @@ from driftgauge.checks.versions import compare_versions
 from driftgauge.core import privacy
 from driftgauge.core.arrays import Array
 from driftgauge.core.options import MIN_PERIODS
-from driftgauge.core.result import Check, Estimate, Version
-from driftgauge.core.wording import quoted
+from driftgauge.core.result import Check, Estimate, Finding, Version
+from driftgauge.core.wording import percent, quoted
 from driftgauge.metrics.registry import metrics_for
 from driftgauge.pipeline.reference import RowsReference, measure_performance
 from driftgauge.pipeline.relations_run import RelationsResult
-from driftgauge.pipeline.schedule import WORTHWHILE, schedule
+from driftgauge.pipeline.schedule import WORTHWHILE, arrivals, schedule
 from driftgauge.pipeline.snapshot import Snapshot, versions_in
 from driftgauge.pipeline.study import Study
 from driftgauge.profile.traffic import UNNAMED, VersionRows, count_traffic, scored_by
@@ -25,6 +25,7 @@ from driftgauge.table.memory import Table
 
 # A version has taken over once it scores this share of a period's rows.
 TAKEN_OVER = 0.9
+UNNAMED_SHARE = 1 - TAKEN_OVER
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,25 @@ class Rollout:
         sizes = self.sizes(span)
         return {self.labels[name]: size / sum(sizes.values()) for name, size in sizes.items()}
 
+    def check_names(self, study: Study) -> list[Finding]:
+        """Whether the current rows say which version scored them."""
+        share, column = self.shares(study.current).get(UNNAMED, 0), study.options.model_version
+        message = f"{column!r} is missing in {percent(share)} of the rows."
+        return [Finding(column, "missing_jump", "WATCH", message)] if share > UNNAMED_SHARE else []
+
     def is_new(self, name: str) -> bool:
-        return self.since[name] > (-1 if self.known else min(self.since.values()))
+        first = -1 if self.known else min(self.since.values())
+        return name != UNNAMED and self.since[name] > first
+
+    def takeovers(self) -> list[tuple[int, str]]:
+        """The periods in which a version came to score nearly all the rows, and its name."""
+        takeovers: list[tuple[int, str]] = []
+        names, counts = list(self.rows), np.array(list(self.rows.values()))
+        for period in np.flatnonzero(counts.max(axis=0) > TAKEN_OVER * counts.sum(axis=0)).tolist():
+            name = names[counts[:, period].argmax()]
+            if name != UNNAMED and not (takeovers and takeovers[-1][1] == name):
+                takeovers.append((period, name))
+        return takeovers
 
     def rivals(self, span: range, fewest_rows: int) -> dict[str, str]:
         """For each version, the largest one that ran beside it in a span and is no newer."""
@@ -91,20 +109,17 @@ def split_at_launches(study: Study, rollout: Rollout) -> list[Study]:
     options, axis, live = study.options, study.table.axis, study.live
     if not (rollout.rows and study.command == "monitor" and options.baseline == "launch"):
         return [study]
-    takeovers: list[tuple[int, str]] = []
-    names, counts = list(rollout.rows), np.array(list(rollout.rows.values()))
-    for period in np.flatnonzero(counts.max(axis=0) > TAKEN_OVER * counts.sum(axis=0)).tolist():
-        name = names[counts[:, period].argmax()]
-        if name != UNNAMED and not (takeovers and takeovers[-1][1] == name):
-            takeovers.append((period, name))
-
+    takeovers, known = rollout.takeovers(), live.stop
+    if outcome := study.layout.with_role("outcome"):
+        # A launch waits for its outcomes, or versions that come faster would never be judged.
+        known = live.start + (arrivals(study.table, live, outcome)[2] or len(live))
     shortest = (1 + WORTHWHILE) * len(study.current)
     if options.window is None:  # the default window shrinks to fit
         shortest = min(shortest, 2 * MIN_PERIODS)
-    launches = {live.start: names[0]}
+    launches = {live.start: next(iter(rollout.rows))}
     for (start, name), (stop, _) in zip(takeovers, [*takeovers[1:], (live.stop, "")], strict=False):
         rows = axis.count(range(start, stop))
-        lasted = stop - start >= shortest and rows >= 4 * options.fewest_rows
+        lasted = min(stop, known) - start >= shortest and rows >= 4 * options.fewest_rows
         if lasted and name != launches[max(launches)]:
             launches[start] = name
 
