@@ -14,7 +14,7 @@ from driftgauge.core.arrays import Array
 from driftgauge.core.options import MIN_PERIODS
 from driftgauge.core.result import Check, Estimate, Finding, Version
 from driftgauge.core.wording import percent, quoted
-from driftgauge.metrics.registry import metrics_for
+from driftgauge.metrics.selection import available
 from driftgauge.pipeline.reference import RowsReference, measure_performance
 from driftgauge.pipeline.relations_run import RelationsResult
 from driftgauge.pipeline.schedule import WORTHWHILE, arrivals, schedule
@@ -195,7 +195,7 @@ def _by_outcomes(
     options, model = study.options, study.layout.model
     if model is None:
         return {}
-    rivals, main = rollout.rivals(span, options.fewest_rows), metrics_for(model.task)[0]
+    rivals, main = rollout.rivals(span, options.fewest_rows), available(model)[0]
     series = {}
     for name in {*rivals, *rivals.values()}:
         table = cast(Table, VersionRows(study.table, str(options.model_version), name))
