@@ -19,8 +19,9 @@ OTHER_HARMONICS = 4  # enough for two rush hours a day
 NEARLY_A_YEAR = 0.95 * YEAR
 # Fits are tested on stretches that they did not see: so many in a reference, or in a year of it.
 FOLDS = 6
-# A yearly cycle or a trend must halve the error of half-month means. Slow noise seldom does.
-SLOW_ERROR_LEFT, SLOW_STRETCH = 0.5, YEAR / 24
+# A yearly cycle or a trend may leave this part of the error of half-month means. Slow noise
+# seldom does so well.
+SLOW_ERROR_LEFT, SLOW_STRETCH = 0.4, YEAR / 24
 # A shorter cycle must lower the error, cycle after cycle, by this many standard errors.
 CLEAR_GAIN = 3.0
 DATES = 73  # five days each, so that a holiday which shifts a little is still found
