@@ -84,7 +84,7 @@ def test_bad_destinations_are_refused(tmp_path):
     [
         (cases.drifted, ["PSI by", "Score: launch", "Rolling MSE", "Rolling MAE"]),
         (cases.hostile, ["PSI by", "Score: reference", "Performance against", "<script>"]),
-        (cases.labelled, ["PSI by", "Score: launch", "Rolling accuracy", "PSI of the worst"]),
+        (cases.labelled, ["PSI by", "Score: launch", "Rolling accuracy", "Rolling recall of"]),
         (cases.unscored, ["PSI by", "PSI of the worst", "moved:", "st"]),
         (cases.unreadable, []),
     ],
