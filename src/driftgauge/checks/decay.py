@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 from scipy.special import ndtri
 
-from driftgauge.checks.grade import judged, moved_from
+from driftgauge.checks.grade import Cap, capped, judged, moved_from
 from driftgauge.core.arrays import Array
 from driftgauge.core.options import Options
 from driftgauge.core.result import Check
@@ -27,6 +27,7 @@ SURE = 0.6
 SATURATED = 0.75
 # Performance is at chance unless it beats chance at this risk.
 CHANCE_RISK = np.array([0.01, 0.01])
+NO_SKILL = Cap("The baseline showed no clear skill to lose, so this is WATCH at most.")
 
 
 def row(metric: str, **figures: Any) -> Check:
@@ -116,9 +117,10 @@ class Decay:
         if length <= window or now.bounds[1] <= least:
             return None
         pooled = self.of(*_last(live, periods, length))
-        return self._row(
-            "decay", pooled, Bounds(*pooled.bounds.tolist()), _since(periods, live, length)
-        )
+        cap = None if self.metric.relative or self._clear_skill(now, chance) else NO_SKILL
+        bounds = Bounds(*pooled.bounds.tolist())
+        bounds = cap.on(bounds) if cap else bounds
+        return capped(self._row("decay", pooled, bounds, _since(periods, live, length)), cap)
 
     def against_doubtful(
         self, live: Series, chance: Series, periods: Periods | None, window: int
@@ -153,10 +155,14 @@ class Decay:
     def _skill(self, now: Shortfall, chance: Series) -> float:
         """The decay that must not be missed: down to chance, if the baseline clearly beats that."""
         metric = self.metric
-        skill = metric.worse * ((chance.mean or 0.0) - now.expected)
         if metric.relative:
-            return max(skill, now.expected)
-        return skill if skill > self._longer(now, ENDLESS) else metric.large(now.expected)
+            return max((chance.mean or 0.0) - now.expected, now.expected)
+        return self._clear_skill(now, chance) or metric.large(now.expected)
+
+    def _clear_skill(self, now: Shortfall, chance: Series) -> float:
+        """By how much the baseline beats chance, or 0 if that could be luck."""
+        skill = self.metric.worse * ((chance.mean or 0.0) - now.expected)
+        return skill if skill > self._longer(now, ENDLESS) else 0.0
 
     def _longer(self, now: Shortfall, multiple: int) -> float:
         """The ALERT bound of a stretch so many times as long."""
