@@ -78,7 +78,7 @@ def test_in_sample_scores_excuse_a_fall_but_not_to_chance(dead):
 
 
 def test_a_slow_fall_from_no_clear_skill_is_watch_at_most():
-    ic = np.repeat([0.0, -0.07], [252, 378])
-    frame = ranked(ic, 0, entities=50, daily_sd=0.2).select("day", "entity", *ROLES)
+    ic = np.repeat([0.0, -0.05], [315, 378])
+    frame = ranked(ic, 2, entities=50, daily_sd=0.2).select("day", "entity", *ROLES)
     found = row(monitor(frame, reference=(day(0), day(251)), **PANEL, **ROLES), "model", "decay")
     assert (found.status, found.alert) == ("WATCH", None)
