@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import structs
 
 from driftgauge.checks.grade import judged, status_of, verdict
-from driftgauge.core.arrays import Array
+from driftgauge.core.arrays import Array, standardise
 from driftgauge.core.result import Check
 from driftgauge.metrics.metric import Bounds
 from driftgauge.profile.correlations import pairwise
@@ -54,7 +54,7 @@ def joint_check(
     pairs = tested[np.argsort(-np.abs(after - before)[tested], kind="stable")[:CANDIDATES]]
     first, second, before, after = first[pairs], second[pairs], before[pairs], after[pairs]
     sign, change = np.where(after >= before, 1, -1), np.abs(after - before)
-    products = _standardised(table[first]) * _standardised(table[second])
+    products = (standardise(table[first].T) * standardise(table[second].T)).T
 
     bounds = np.tile(CONVENTION, (len(pairs), 1))
     learnt = risk is None or (relations.periods or FEWEST_PERIODS) >= FEWEST_PERIODS
@@ -105,7 +105,3 @@ def _varies(values: Array, squared: bool) -> bool:
     # Only a value that nearly every row holds matters, and that would be among the first few.
     usual = np.sort(values[: 2 * FEWEST_VARYING + 1])[FEWEST_VARYING : FEWEST_VARYING + 1]
     return bool(len(usual) and np.count_nonzero(values != usual) >= FEWEST_VARYING)
-
-
-def _standardised(table: Array) -> Array:
-    return (table - table.mean(axis=1, keepdims=True)) / table.std(axis=1, keepdims=True)

@@ -24,3 +24,11 @@ def distinct(values: Array) -> Array:
     """The distinct values in order. For integers, `np.unique` hashes, which is far slower."""
     ordered = np.sort(values)
     return ordered[np.append(True, ordered[1:] != ordered[:-1])]
+
+
+def standardise(columns: Array) -> Array:
+    """Columns with a mean of 0 and a variance of 1. A constant one becomes zeros."""
+    centred = columns - columns.mean(axis=0)
+    scale = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
+    varies = scale > 1e-12 * np.abs(columns[0])
+    return centred / np.where(varies, scale, np.inf)

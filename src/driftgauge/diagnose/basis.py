@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftgauge.classifier.artefacts import weight_of_evidence
-from driftgauge.core.arrays import Array
+from driftgauge.core.arrays import Array, standardise
 from driftgauge.profile.sample import Sample
 from driftgauge.profile.variables import Variable
 from driftgauge.table.sampling import evenly_spaced
@@ -81,14 +81,6 @@ def winsorise(values: Array) -> Array:
     if knots is None:
         return np.zeros(len(values))
     return np.where(np.isnan(values), knots[len(knots) // 2], values.clip(knots[0], knots[-1]))
-
-
-def standardise(columns: Array) -> Array:
-    """Columns with a mean of 0 and a variance of 1. A constant one becomes zeros."""
-    centred = columns - columns.mean(axis=0)
-    scale = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
-    varies = scale > 1e-12 * np.abs(columns[0])
-    return centred / np.where(varies, scale, np.inf)
 
 
 def slopes(columns: Array, targets: Array, ridge: float = RIDGE) -> Array:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftgauge.diagnose.basis import build_basis, residual, slopes, standardise, with_splines
+from driftgauge.core.arrays import standardise
+from driftgauge.diagnose.basis import build_basis, residual, slopes, with_splines
 from driftgauge.diagnose.contrast import Gap, contrast
 from driftgauge.diagnose.relation import outcome_terms
 from driftgauge.profile.sample import Sample

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from driftgauge.classifier.logistic import fit_logistic
-from driftgauge.core.arrays import Array
+from driftgauge.core.arrays import Array, standardise
 from driftgauge.core.result import Estimate
-from driftgauge.diagnose.basis import build_basis, standardise
+from driftgauge.diagnose.basis import build_basis
 from driftgauge.diagnose.mixture import FEWEST_CLASS_ROWS, Mixture
 from driftgauge.diagnose.relation import rising_scores
 from driftgauge.profile.ranks import auc, midranks, normal_scores

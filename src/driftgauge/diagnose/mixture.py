@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftgauge.core.arrays import Array
-from driftgauge.diagnose.basis import build_basis, cross_fit, standardise
+from driftgauge.core.arrays import Array, standardise
+from driftgauge.diagnose.basis import build_basis, cross_fit
 from driftgauge.diagnose.contrast import Gap, Gaps, t_to_z
 from driftgauge.diagnose.relation import MOST_CLASSES
 from driftgauge.profile.sample import Sample

@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftgauge.core.arrays import Array
+from driftgauge.core.arrays import Array, standardise
 from driftgauge.diagnose.basis import (
     Basis,
     build_basis,
     cross_fit,
     residual,
     slopes,
-    standardise,
     winsorise,
     with_splines,
 )

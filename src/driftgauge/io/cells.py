@@ -59,6 +59,10 @@ class LevelCells(NamedTuple):
     codes: Array
     levels: list[str]
 
+    def indicator(self, level: str | None) -> Array:
+        """1 where a row holds this level, 0 where it holds another, and NaN where it is missing."""
+        return np.array([*(each == level for each in self.levels), np.nan])[self.codes]
+
 
 Cells = NumberCells | LevelCells
 

@@ -49,8 +49,8 @@ SETTLED: tuple[str, ...] = (
     "direction",
     "bins",
     "period",
+    "season",
 )
-SETTLED += ("season",)
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):

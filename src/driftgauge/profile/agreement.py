@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from driftgauge.core.arrays import Array, coarse
+from driftgauge.profile.correlations import from_products
 from driftgauge.profile.encoding import SampledRows, Term
 from driftgauge.profile.expectation import Expectation, Stretch, without_season
 from driftgauge.profile.least_squares import LeastSquares
@@ -55,7 +56,7 @@ def learn_agreement(
     fold = np.arange(len(matrix)) * FOLDS // len(matrix)
     solver = LeastSquares(np.hstack([design, calendar]), fold)
     on_calendar = len(terms) + np.arange(calendar.shape[1])
-    correlation = np.abs(_correlation(solver.products[: len(terms), : len(terms)]))
+    correlation = np.abs(from_products(solver.products[: len(terms), : len(terms)]))
     # Yearly terms come last. They would fit any slow column, so it must show the cycle.
     without_year = on_calendar[: calendar_matrix(rows, [c for c in cycles if c != "1y"]).shape[1]]
 
@@ -120,11 +121,6 @@ def _residuals(values: Array, predicted: Array, seasonal: Array, usual_error: Ar
     sizes = np.nan_to_num(np.abs(signed), nan=1.0)
     departure = np.nan_to_num(values - seasonal)
     return Residuals(np.nan_to_num(signed), sizes, departure, predicted - seasonal)
-
-
-def _correlation(products: Array) -> Array:
-    sizes = np.sqrt(products.diagonal()) + 1e-12
-    return products / np.outer(sizes, sizes)
 
 
 def _has_yearly_cycle(values: Array, rows: SampledRows) -> bool:

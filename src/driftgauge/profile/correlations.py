@@ -61,8 +61,13 @@ def pairwise(table: Array) -> Array:
     """Pearson's correlation of each pair of terms, in the order of `np.triu_indices`."""
     centred = table - table.mean(axis=1, keepdims=True)
     products = (centred @ centred.T).astype(float)
+    return from_products(products)[np.tri(len(table), k=-1, dtype=bool).T]
+
+
+def from_products(products: Array) -> Array:
+    """The matrix of correlations, from that of centred cross-products."""
     sizes = np.sqrt(products.diagonal()) + 1e-9
-    return (products / np.outer(sizes, sizes))[np.tri(len(table), k=-1, dtype=bool).T]
+    return products / np.outer(sizes, sizes)
 
 
 def fisher(correlation: Array) -> Array:

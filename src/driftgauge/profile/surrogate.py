@@ -92,7 +92,7 @@ def _outcome(rows: SampledRows, model: Model) -> Array:
     cells = rows.cells[model.outcome.name]
     if isinstance(cells, NumberCells):
         return np.where(np.abs(cells.values) < LARGEST**0.5, cells.values, np.nan)
-    return np.array([*(level == model.positive for level in cells.levels), np.nan])[cells.codes]
+    return cells.indicator(model.positive)
 
 
 def learn_surrogate(terms: list[Term], rows: Scored, block: Array, size: float) -> Surrogate | None:

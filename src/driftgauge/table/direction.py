@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from driftgauge.core.arrays import Array
+from driftgauge.core.arrays import standardise
 from driftgauge.core.options import Options
 from driftgauge.io.cells import LARGEST, Column, read_levels, read_numbers
 from driftgauge.table.memory import stamps_of
@@ -23,13 +23,12 @@ def points_down(
     if positive is None:
         outcomes = read_numbers(cells[outcome.name], outcome, options).values
     else:
-        codes, levels = read_levels(cells[outcome.name], outcome, options)
-        outcomes = np.array([*(level == positive for level in levels), np.nan])[codes]
+        outcomes = read_levels(cells[outcome.name], outcome, options).indicator(positive)
     known = (np.abs(scores) < LARGEST**0.5) & (np.abs(outcomes) < LARGEST**0.5)
     if not known.any():
         return False
     if positive is not None or options.time not in cells:
-        products = _standardised(scores[known]) * _standardised(outcomes[known])
+        products = standardise(np.column_stack([scores, outcomes])[known]).prod(axis=1)
         return bool(products.sum() < -CLEAR * np.sqrt(len(products)))
     pairs = pl.DataFrame({"at": stamps_of(reference, options), "x": scores, "y": outcomes})
     periods = pairs.filter(known).group_by("at").agg(r=pl.corr("x", "y")).sort("at")
@@ -38,7 +37,3 @@ def points_down(
         return False
     runs = np.array([run.mean() for run in np.array_split(correlations, RUNS)])
     return bool(runs.mean() < -CLEAR * runs.std() / np.sqrt(RUNS - 1))
-
-
-def _standardised(values: Array) -> Array:
-    return (values - values.mean()) / (values.std() or 1)
